@@ -28,6 +28,7 @@ class Manifest(BaseModel):
     labels: int
     label_names: tuple[str, ...] = ()  # for label files that do not name their columns
     label_digest: str | None = None  # `LabelTable.label_digest` of a complete copy
+    known_copies: dict[str, str] = {}  # by `LabelTable.digest`: what reports should say of it
 
 
 def read_manifest(name: str) -> Manifest:

@@ -57,9 +57,8 @@ def _conv_norm_pairs(body: nn.Module) -> list[tuple[str, str]]:
 
 def _fold_norms(model: nn.Module, fixed: bool) -> None:
     """Fold each BatchNorm that is frozen or, if the weights are `fixed`, every one."""
-    if not hasattr(model, "backbone"):
+    if (body := dict(model.named_modules()).get("backbone.body")) is None:
         return
-    body = model.get_submodule("backbone.body")
     for conv_name, norm_name in _conv_norm_pairs(body):
         conv: Any = body.get_submodule(conv_name)
         norm: Any = body.get_submodule(norm_name)
@@ -69,12 +68,14 @@ def _fold_norms(model: nn.Module, fixed: bool) -> None:
             body.set_submodule(norm_name, nn.Identity())
 
 # %% ../../nbs/lib/models/fast.ipynb #fd0df515
-def training_twin(model: nn.Module) -> Any:
+def training_twin(model: nn.Module, compiled: bool = False) -> Any:
     """A faster network or head with the very same tensors: training it trains `model`."""
     shared = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
     twin = copy.deepcopy(model, shared)
     _fold_norms(twin, fixed=False)
     swap_attention(twin)
+    if compiled:
+        twin.compile()
     return twin
 
 # %% ../../nbs/lib/models/fast.ipynb #b561c8bd

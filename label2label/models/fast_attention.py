@@ -16,6 +16,9 @@ from torch.nn import functional as F
 from .layers import Decoder, Regions
 
 # %% ../../nbs/lib/models/fast_attention.ipynb #6a9adf42
+_LONG = 512
+
+
 class FastAttention(nn.Module):
     """A stand-in for `nn.MultiheadAttention` that shares its parameters."""
 
@@ -46,7 +49,12 @@ class FastAttention(nn.Module):
         """`query` (B or 1, M, d) reads `key` and `value` (B, R, d)."""
         if query is key is value:
             q, k, v = self.project(query)
-            read = self.weigh(q @ k.mT) @ v
+            if q.is_cuda or q.shape[-2] > _LONG:
+                read = F.scaled_dot_product_attention(
+                    q, k, v, dropout_p=self.dropout * self.training
+                )
+            else:
+                read = self.weigh(q @ k.mT) @ v
         else:
             read = self._cross(query, key, value)
         return self.out_proj(read.transpose(1, 2).flatten(2)), None

@@ -12,14 +12,14 @@ from typing import Self
 from torch import Tensor, nn
 
 from ..errors import UserError
-from .backbones import Backbone, rest_frozen
+from .backbones import rest_frozen
 from .interface import Head
 
 # %% ../../nbs/lib/models/network.ipynb #bcbe99eb
 class Network(nn.Module):
     """Pixels to outputs, or pixels and targets to a loss."""
 
-    def __init__(self, backbone: Backbone, head: Head) -> None:
+    def __init__(self, backbone: nn.Module, head: Head) -> None:
         super().__init__()
         self.backbone, self.head = backbone, head
 

@@ -27,7 +27,7 @@ from ..errors import UserError
 from ..evaluation.metrics import metrics
 from ..models.fast import training_twin
 from ..models.network import Network
-from .hardware import choose_dtype, provenance
+from .hardware import choose_dtype, keep_freed_memory, provenance
 from .optimization import make_optimizer, rate_factor, take_step
 from .scoring import frames_for, score
 from .spec import RunSpec
@@ -101,9 +101,9 @@ class Trainer:
 
     def fit(self) -> History:
         """Train to the end, and leave the weights to keep in the network."""
-        history, twin = self.history, training_twin(self.network).train()
-        if self.spec.runtime.compile:
-            twin.compile()
+        if self.accelerator.device.type == "cpu":
+            keep_freed_memory()
+        history, twin = self.history, training_twin(self.network, self.spec.runtime.compile).train()
         model = self.accelerator.prepare_model(twin)
         quiet = None if self.accelerator.is_main_process else True
         with tqdm(

@@ -30,7 +30,8 @@ def read_versioned(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} was not written by label2label.")
     if content["format"] > FORMAT:
         raise UserError(
-            f"{path} has format {content['format']}, and this label2label reads up to format {FORMAT}. Upgrade the package."
+            f"{path} has format {content['format']}, and this label2label reads up to format "
+            f"{FORMAT}. Upgrade the package."
         )
     return content
 

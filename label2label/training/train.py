@@ -69,7 +69,8 @@ def _check_owner(run: Run, key: str) -> None:
     if (run.folder / "run.json").is_file():
         if read_versioned(run.folder / "run.json")["key"] != key:
             raise UserError(
-                f"{run.folder} holds a run with other settings or other data. Choose another folder."
+                f"{run.folder} holds a run with other settings or other data. Choose another "
+                "folder."
             )
     elif run.folder.is_file() or any(run.folder.glob("[!.]*")):
         raise UserError(f"{run.folder} is neither a run nor an empty folder. Choose another.")
