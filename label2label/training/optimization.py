@@ -19,13 +19,21 @@ from .settings import Recipe
 # %% ../../nbs/lib/training/optimization.ipynb #3791b316
 def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     """An optimiser over the parameters that learn; each group remembers its `peak_lr`."""
-    groups = []
-    for part, lr in (network.backbone, recipe.lr), (network.head, recipe.head_lr or recipe.lr):
-        for matrices in True, False:
-            chosen = [p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == matrices]
-            decay = recipe.weight_decay if matrices or recipe.optimizer == "sgd" else 0.0
-            if chosen:
-                groups.append({"params": chosen, "lr": lr, "peak_lr": lr, "weight_decay": decay})
+    head_lr = recipe.head_lr or recipe.lr
+    rates = dict.fromkeys(network.backbone.parameters(), recipe.lr)
+    rates |= dict.fromkeys(network.head.parameters(), head_lr)
+    for part in network.head.modules():
+        if isinstance(part, nn.BatchNorm1d):
+            rates |= dict.fromkeys(part.parameters(), recipe.norm_lr or head_lr)
+    members: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for parameter, lr in rates.items():
+        if parameter.requires_grad:
+            decays = parameter.ndim > 1 or recipe.optimizer == "sgd"
+            members.setdefault((lr, recipe.weight_decay * decays), []).append(parameter)
+    groups = [
+        {"params": chosen, "lr": lr, "peak_lr": lr, "weight_decay": decay}
+        for (lr, decay), chosen in members.items()
+    ]
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(groups, momentum=0.9, fused=True)
     return torch.optim.AdamW(groups, fused=True)

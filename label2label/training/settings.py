@@ -41,6 +41,7 @@ class Recipe(BackboneOptions):
     optimizer: Literal["sgd", "adamw"] = "sgd"
     lr: PositiveFloat = 0.01
     head_lr: PositiveFloat | None = None  # by default, `lr`
+    norm_lr: PositiveFloat | None = None  # for a BatchNorm on the logits; by default, the head's
     weight_decay: NonNegativeFloat = 1e-3
     schedule: Literal["cosine", "plateau"] = "cosine"
     warmup: float = Field(0.0, ge=0, lt=1)  # a share of all steps
