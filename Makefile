@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: report test install lab export
+
+# A report from the built-in synthetic data.
+report: install
+	$(BIN)/label2label report 04 --out build/reports
+
+# Every check: the notebooks, their export, ruff, mypy, the tests, and each report on the toy data.
+test: install
+	$(BIN)/pytest --numprocesses 2
+
+lab: install
+	$(BIN)/pip install --quiet --editable ".[lab]"
+	$(BIN)/jupyter lab nbs
+
+# After editing a notebook.
+export: install
+	$(BIN)/ruff format --quiet nbs tests
+	$(BIN)/nbdev_clean --clear_all
+	$(BIN)/nbdev_export
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

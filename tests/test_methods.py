@@ -1,0 +1,80 @@
+"""What must hold for every method and every variant in the tables."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import same_weights
+
+from label2label.experiments import rows
+from label2label.models.fast import predict_batches, training_twin
+from label2label.models.interface import LabelSpace
+from label2label.models.registry import METHODS
+from label2label.training.spec import specify
+from label2label.training.train import get_run
+
+ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS])
+VARIANTS = [(row.method, row.runs(1)[0][1]) for row in ROWS]
+VARIANTS += [("label2label", {"query_encoder": True, "aqn_layers": 2, "loss": "weighted"})]
+each_variant = pytest.mark.parametrize(("method", "settings"), VARIANTS, ids=str)
+
+
+def build(method, settings):
+    torch.manual_seed(0)
+    spec = specify("toy", method, "smoke", settings=settings | {"freeze_norm": True})
+    network = spec.build(LabelSpace(tuple("abcde"), (0.3,) * 5))
+    with torch.no_grad():  # biases start at zero and norms at one, which would hide mistakes
+        for name, tensor in network.state_dict().items():
+            if tensor.is_floating_point() and tensor.ndim == 1:
+                tensor.add_(0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor))
+    targets = torch.randint(2, (4, 5)).float()
+    targets[0, 0] = torch.nan
+    return network, torch.randint(256, (4, 3, 48, 48)).byte(), targets
+
+
+def test_every_method_is_a_variant():
+    assert {method for method, _ in VARIANTS} == set(METHODS)
+
+
+@each_variant
+def test_flipping_the_test_labels_changes_no_prediction(method, settings, toy):
+    flipped = np.where(toy.split[:, None] == "test", 1 - toy.values, toy.values)
+    spec = specify("toy", method, "smoke", settings=settings | {"steps": 3, "keep": "best"})
+    first, second = get_run(spec, toy), get_run(spec, replace(toy, values=flipped))
+    assert first.folder != second.folder and first.metrics != second.metrics
+    assert same_weights(first.folder, second.folder)
+    for name, scores in first.scores().items():
+        np.testing.assert_array_equal(scores, second.scores()[name])
+
+
+@each_variant
+def test_one_image_trains_and_every_parameter_learns(method, settings):
+    network, pixels, targets = build(method, settings)
+    network.train()(pixels[:1], targets[:1]).backward()
+    learning = [p for p in network.parameters() if p.requires_grad]
+    assert all(p.grad is not None and p.grad.isfinite().all() for p in learning)
+    alone, together = (network.eval()(x)["final"][:1] for x in (pixels[:1], pixels))
+    torch.testing.assert_close(alone, together, atol=1e-4, rtol=0)
+
+
+@each_variant
+def test_the_fast_path_is_the_plain_one(method, settings):
+    plain, pixels, targets = build(method, settings)
+    other = copy.deepcopy(plain)
+    twin = training_twin(other)
+    for _ in range(2):  # the second round follows a change of the weights
+        losses = []
+        for model in plain, twin:
+            torch.manual_seed(1)
+            losses.append(model.train()(pixels, targets))
+            losses[-1].backward()
+        torch.testing.assert_close(*losses, atol=1e-4, rtol=0)
+        for ours, theirs in zip(other.parameters(), plain.parameters(), strict=True):
+            if theirs.requires_grad:
+                torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-4, rtol=0)
+                ours.data.sub_(0.1 * theirs.grad), theirs.data.sub_(0.1 * theirs.grad)
+                ours.grad = theirs.grad = None
+        fast = next(predict_batches(other, [pixels]))
+        torch.testing.assert_close(fast, plain.eval()(pixels), atol=1e-4, rtol=0)

@@ -1,0 +1,53 @@
+"""The notebooks are the source: they pass, are clean, and match what was exported."""
+
+import shutil
+
+import pytest
+from support import ROOT, tool
+
+LIBRARY = sorted(path for path in (ROOT / "nbs" / "lib").rglob("*.ipynb") if "/." not in str(path))
+
+
+def contents(folder, pattern):
+    return {path.relative_to(folder): path.read_text() for path in folder.rglob(pattern)}
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    shutil.copy(ROOT / "settings.ini", tmp_path)
+    shutil.copytree(ROOT / "nbs", tmp_path / "nbs", ignore=shutil.ignore_patterns(".*"))
+    return tmp_path
+
+
+@pytest.mark.parametrize("part", range(2))
+def test_library_notebooks(part, tmp_path):
+    chosen = LIBRARY[part::2]
+    names = "|".join(path.stem for path in chosen)
+    done = tool(
+        "nbdev_test", "--path", "nbs/lib", "--file_re", rf"^({names})\.ipynb$",
+        "--n_workers", 0, "--timing",
+    )  # fmt: skip
+    # nbdev_test also succeeds when it finds nothing.
+    assert chosen and all(f"{path.name}: " in done.stdout for path in chosen)
+
+
+def test_export_is_current(checkout):
+    tool("nbdev_export", cwd=checkout)
+    fresh, committed = (contents(root / "label2label", "*.py") for root in (checkout, ROOT))
+    assert fresh == committed, "Run `make export`."
+
+
+def test_notebooks_are_clean(checkout):
+    before = contents(checkout, "*.ipynb")
+    tool("nbdev_clean", "--clear_all", cwd=checkout)
+    after = contents(checkout, "*.ipynb")
+    assert before and [name for name in before if before[name] != after[name]] == []
+
+
+def test_ruff():
+    tool("ruff", "check", ".")
+    tool("ruff", "format", "--check", "nbs", "tests")
+
+
+def test_mypy():
+    tool("mypy")

@@ -1,0 +1,89 @@
+"""Runs: resuming, sharing, and training beyond one process."""
+
+import json
+import socket
+
+import numpy as np
+import pytest
+import torch
+from support import ROOT, same_weights, tool
+
+import label2label
+from label2label.data.registry import load_dataset
+from label2label.experiments.sweep import sweep
+from label2label.training import train
+from label2label.training.run import Run
+from label2label.training.spec import specify
+
+
+def test_twenty_killed_runs_resume_to_the_same_weights(tmp_path):
+    kills = json.loads(tool("python", ROOT / "tests" / "programs" / "kill.py", tmp_path).stdout)
+    assert len(kills) == 20 and sum(kill["had_checkpoint"] for kill in kills) >= 5
+    assert all(same_weights(tmp_path / "whole", tmp_path / str(i)) for i in range(20))
+    starts = [Run(tmp_path / str(i)).record["history"]["provenance"] for i in range(20)]
+    assert sum(start[-1]["first_step"] > 0 for start in starts) >= 5
+
+
+def test_a_finished_run_is_not_trained_again(monkeypatch):
+    run = label2label.train("toy", method="aqn", profile="smoke")
+    times = {path: path.stat().st_mtime_ns for path in run.folder.iterdir()}
+    monkeypatch.setattr(train, "Trainer", None)
+    assert label2label.train("toy", method="aqn", profile="smoke") == run
+    assert {path: path.stat().st_mtime_ns for path in run.folder.iterdir()} == times
+
+
+def test_two_processes_score_each_image_once_and_one_writes(tmp_path):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    tool(
+        "accelerate", "launch", "--multi_gpu", "--num_processes", 2,
+        "--main_process_ip", "127.0.0.1", "--main_process_port", port,
+        ROOT / "tests" / "programs" / "two_processes.py", tmp_path, CUDA_VISIBLE_DEVICES="",
+    )  # fmt: skip
+    first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1))
+    assert first["backend"] == "gloo" and first["weights"] == second["weights"]
+    assert (first["scored"], second["scored"]) == (120, 119)
+    assert "record.json" in first["wrote"] and second["wrote"] == []
+    scores = Run(tmp_path / "run").scores()["final"]
+    np.testing.assert_allclose(scores, first["one_by_one"], atol=1e-4)
+
+
+def test_a_sweep_through_submitit_trains_each_run_once(toy, tmp_path, monkeypatch):
+    monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path))
+    monkeypatch.setattr(train, "Trainer", None)  # so the workers, not this process, must train
+    runs = sweep([specify("toy", "fc", "smoke", seed) for seed in range(4)], toy, {"workers": 2})
+    assert len(list((tmp_path / "jobs").iterdir())) == 2
+    assert [len(run.record["history"]["provenance"]) for run in runs] == [1] * 4
+
+
+def test_a_vision_transformer_trains():
+    settings = {"backbone": "test_vit", "lr": 1e-3, "steps": 40}
+    run = label2label.train("toy", profile="smoke", settings=settings)
+    losses = [loss for _, loss, _ in run.record["history"]["losses"]]
+    assert np.mean(losses[-5:]) < 0.95 * np.mean(losses[:5])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dataset", ["lfwa", "clothing", "pa100k"])
+@pytest.mark.parametrize(
+    "method", ["fc", "aqn", "label2label", "reconstruction", "ctran", "query2label"]
+)
+def test_the_paper_profile_takes_steps(dataset, method, real_data, tmp_path):
+    table = load_dataset(dataset, pilot=True)
+    few = table.take(np.concatenate([table.rows(part)[:2] for part in ("train", "val")]))
+    settings = {"steps": 2, "batch_size": 2, "score_test": False, "keep": "last"}
+    run = train.get_run(specify(dataset, method, "paper", 0, settings), few, tmp_path)
+    (_, before, _), (_, after, _) = run.record["history"]["losses"]
+    assert np.isfinite([before, after]).all() and before != after
+    (tmp_path / "weights.safetensors").unlink()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_cuda_agrees_with_the_cpu(toy):
+    from label2label.training.scoring import frames_for, score
+
+    run = label2label.train("toy", settings={"precision": "fp32"})
+    network, spec, _ = run.load_network()
+    on_cpu = score(network, frames_for(spec, toy, "test"), torch.float32, 32)
+    np.testing.assert_allclose(on_cpu["aqn"], run.scores()["aqn"], atol=2e-2)
