@@ -9,13 +9,14 @@ import torch
 from support import same_weights
 
 from label2label.experiments import rows
+from label2label.experiments.tagging_rows import TAGGING
 from label2label.models.fast import predict_batches, training_twin
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import METHODS
 from label2label.training.spec import specify
 from label2label.training.train import get_run
 
-ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS])
+ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS, TAGGING])
 VARIANTS = [(row.method, row.runs(1)[0][1]) for row in ROWS]
 VARIANTS += [("label2label", {"query_encoder": True, "aqn_layers": 2, "loss": "weighted"})]
 each_variant = pytest.mark.parametrize(("method", "settings"), VARIANTS, ids=str)
@@ -24,7 +25,7 @@ each_variant = pytest.mark.parametrize(("method", "settings"), VARIANTS, ids=str
 def build(method, settings):
     torch.manual_seed(0)
     spec = specify("toy", method, "smoke", settings=settings | {"freeze_norm": True})
-    network = spec.build(LabelSpace(tuple("abcde"), (0.3,) * 5))
+    network = spec.build(LabelSpace(tuple("abcde"), (0.3,) * 5, torch.randn(5, 8)))
     with torch.no_grad():  # biases start at zero and norms at one, which would hide mistakes
         for name, tensor in network.state_dict().items():
             if tensor.is_floating_point() and tensor.ndim == 1:

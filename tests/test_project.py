@@ -19,10 +19,14 @@ def checkout(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("part", range(2))
-def test_library_notebooks(part, tmp_path):
-    chosen = LIBRARY[part::2]
-    names = "|".join(path.stem for path in chosen)
+def test_library_notebooks():
+    done = tool("nbdev_test", "--path", "nbs/lib", "--n_workers", 0, "--timing")
+    # nbdev_test also succeeds when it finds nothing.
+    assert LIBRARY and all(f"{path.name}: " in done.stdout for path in LIBRARY)
+
+
+def test_the_tour():
+    assert "index.ipynb: " in tool("nbdev_test", "--path", "nbs/index.ipynb", "--timing").stdout
     done = tool(
         "nbdev_test", "--path", "nbs/lib", "--file_re", rf"^({names})\.ipynb$",
         "--n_workers", 0, "--timing",

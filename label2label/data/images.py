@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..errors import UserError
+from ..limits import MOST_PIXELS, check_limit
 
 # %% ../../nbs/lib/data/images.ipynb #eda8fc5e
 def to_rgb(image: Image.Image) -> Image.Image:
@@ -31,8 +32,11 @@ def open_image(path: Path) -> Image.Image:
     """Decode a file; one that cannot be decoded is an error that names it."""
     try:
         with Image.open(path) as image:
+            check_limit(f"The number of pixels in {path}", math.prod(image.size), MOST_PIXELS)
             return to_rgb(image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:  # Pillow's own limit is a little above ours
+        raise UserError(f"{path} is over the limit of {MOST_PIXELS:,} pixels.") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise UserError(f"Cannot decode the image {path}: {error}") from error
 
 # %% ../../nbs/lib/data/images.ipynb #2e3639dd
@@ -44,6 +48,12 @@ class Framing:
     width: int
     crop: float = 1.0
     shift: int = 0
+    keep_shape: bool = False
+
+    def shares(self, width: int, height: int) -> tuple[float, float]:
+        """How much of a picture's width, and of its height, the model sees."""
+        wider = width * self.height / (height * self.width) if self.keep_shape else 1
+        return self.crop / max(wider, 1), self.crop * min(wider, 1)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -53,8 +63,9 @@ class Framing:
     def frame(self, image: Image.Image) -> np.ndarray:
         """The uint8 frame of an RGB image."""
         rows, columns, _ = self.shape
-        left = image.width * (1 - self.crop * columns / self.width) / 2
-        top = image.height * (1 - self.crop * rows / self.height) / 2
+        across, down = self.shares(*image.size)
+        left = image.width * (1 - across * columns / self.width) / 2
+        top = image.height * (1 - down * rows / self.height) / 2
         if (pad := math.ceil(-min(left, top))) > 0:
             image, left, top = ImageOps.expand(image, pad), left + pad, top + pad
         box = (left, top, image.width - left, image.height - top)

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from .splits import make_split
-from .table import LabelTable
+from .table import LabelTable, Protocol
 from ..files import atomic, cache_folder
 
 # %% ../../nbs/lib/data/toy.ipynb #1977172a
@@ -64,4 +64,7 @@ def read_toy(root: Path | None = None, count: int = 1200) -> LabelTable:
             with atomic(path) as temporary:
                 temporary.write_bytes(encoded.getvalue())
     cells = np.array(values, dtype=np.int8)
-    return LabelTable("toy", root, images, _LABELS, cells, make_split(images), images, boxes)
+    # A fold hides each shape in one colour, so both words of an unseen label have been seen.
+    folds = tuple(4 * np.arange(3) + (np.arange(3) + fold) % 4 for fold in range(4))
+    split, protocol = make_split(images), Protocol((1, 3), folds)
+    return LabelTable("toy", root, images, _LABELS, cells, split, images, boxes, protocol)

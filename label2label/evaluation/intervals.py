@@ -47,14 +47,13 @@ def paired_gap(gaps: np.ndarray, left_out: np.ndarray) -> Gap:
 
 # %% ../../nbs/lib/evaluation/intervals.ipynb #b1fcce50
 Verdict = Literal["holds", "contradicted", "not resolved"]
-_NEGLIGIBLE = 0.1
 
 
-def verdict(gap: Gap, no_effect: bool = False) -> Verdict:
+def verdict(gap: Gap, no_effect: bool = False, negligible: float = 0.1) -> Verdict:
     """What `gap` says about the claim that it is positive or, with `no_effect`, nil."""
     if no_effect:
-        holds = gap.low >= -_NEGLIGIBLE and gap.high <= _NEGLIGIBLE
-        fails = gap.low > _NEGLIGIBLE or gap.high < -_NEGLIGIBLE
+        holds = gap.low >= -negligible and gap.high <= negligible
+        fails = gap.low > negligible or gap.high < -negligible
     else:
         holds, fails = gap.low > 0, gap.high < 0
     if gap.seeds < 2 or not (holds or fails):

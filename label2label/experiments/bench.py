@@ -32,12 +32,11 @@ from ..training.spec import specify
 
 # %% ../../nbs/lib/experiments/bench.ipynb #934436d2
 def _plain(
-    network: nn.Module, pixels: Tensor, targets: Tensor, dtype: torch.dtype
+    network: Any, pixels: Tensor, targets: Tensor, dtype: torch.dtype, layout: torch.memory_format
 ) -> dict[str, Callable]:
     """A training step and a prediction, as anyone would write them."""
-    layout = torch.contiguous_format if dtype == torch.float32 else torch.channels_last
     trained, pixels = copy.deepcopy(network).train(), pixels.contiguous(memory_format=layout)
-    trained.to(memory_format=layout)  # type: ignore[call-overload]
+    trained.to(memory_format=layout)
     learning = [parameter for parameter in trained.parameters() if parameter.requires_grad]
     optimizer = torch.optim.SGD(learning, lr=0.01, momentum=0.9, weight_decay=1e-3)
     predict = partial(_predict, copy.deepcopy(trained).eval(), pixels, dtype)
@@ -62,7 +61,9 @@ def benchmark(
     keep_freed_memory()
     torch.manual_seed(0)
     names = read_manifest("lfwa").label_names
-    network = spec.build(LabelSpace(names, (0.5,) * len(names)), download=False).to(device).eval()
+    network: Any = (
+        spec.build(LabelSpace(names, (0.5,) * len(names)), download=False).to(device).eval()
+    )
     pixels = (
         torch.randint(256, (recipe.batch_size, *recipe.size, 3), device=device)
         .byte()
@@ -73,10 +74,10 @@ def benchmark(
         features = network.backbone(pixels).contiguous()
 
     contenders = {
-        "plain": _plain(network, pixels, targets, torch.float32),
-        "plain_autocast": _plain(network, pixels, targets, torch.bfloat16),
+        "plain": _plain(network, pixels, targets, torch.float32, torch.contiguous_format),
+        "plain_autocast": _plain(network, pixels, targets, dtype, torch.channels_last),
     }
-    trained = copy.deepcopy(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    trained = copy.deepcopy(network).to(memory_format=torch.channels_last)
     twin = training_twin(trained, spec.runtime.compile).train()
     contenders["fast"] = {
         "train": partial(take_step, twin, make_optimizer(trained, recipe), pixels, targets, dtype),

@@ -19,12 +19,12 @@ class Row:
 
     method: str
     settings: Settings = field(default_factory=dict)
-    cycle: tuple[Settings, ...] = ({},)  # seed s adds cycle[s % n], and there are at least n seeds
+    cycle: tuple[Settings, ...] = ({},)  # seed s adds cycle[s % n], and the seeds fill whole cycles
 
     def runs(self, seeds: int) -> list[tuple[int, Settings]]:
         """The seed and the settings of each run."""
         n = len(self.cycle)
-        return [(seed, self.settings | self.cycle[seed % n]) for seed in range(max(seeds, n))]
+        return [(seed, self.settings | self.cycle[seed % n]) for seed in range(seeds + -seeds % n)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,11 @@ class Comparison:
     rows: dict[str, Row]
     source: str = ""  # "supplement" or "main paper"; empty if the table is ours alone
     numbers: dict[str, int] = field(default_factory=dict)  # the table's number, by data set
+    paper: str = "label2label"
+
+    def reference(self, dataset: str) -> str:
+        """The data set whose published figures go with a report on `dataset`."""
+        return dataset if dataset in self.numbers else next(iter(self.numbers), dataset)
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,9 @@ class Claim:
     text: str
     comparison: Comparison
     better: str
-    worse: str
+    worse: str | None  # None stands for every other row
     no_effect: bool = False
+    metric: str | None = None  # by default, the data set's main one
 
 
 def rows_of(comparisons: Iterable[Comparison]) -> list[Row]:

@@ -13,9 +13,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..data.registry import READERS, load_dataset
+from ..data.manifests import Manifest, read_manifest
+from ..data.registry import dataset_name, load_dataset
 from ..data.table import LabelTable
-from ..errors import UserError, unknown
+from ..errors import UserError
 from ..evaluation.summary import rounded
 from .rows import Row
 from .sweep import estimate_seconds, sweep
@@ -54,8 +55,10 @@ class Study:
     used: dict[str, Record] = field(default_factory=dict, init=False)  # by key
 
     def __post_init__(self) -> None:
-        if self.dataset not in READERS:
-            raise unknown("data set", self.dataset, READERS)
+        self.source, self.dataset = self.dataset, dataset_name(self.dataset)
+        # These two settings say how to read a label file, and belong to no run.
+        self.settings = dict(self.settings)
+        self.reading = {name: self.settings.pop(name, None) for name in ("images", "unknown")}
         if not isinstance(self.seeds, int) or self.seeds < 1:
             raise UserError(f"seeds is how many seeds to run: at least 1, not {self.seeds!r}.")
         if not self.settings.get("score_test", True):
@@ -70,7 +73,15 @@ class Study:
 
     @cached_property
     def table(self) -> LabelTable:
-        return load_dataset(self.dataset, self.pilot)
+        return load_dataset(self.source, self.pilot, **self.reading)
+
+    def require(self, task: str) -> Manifest:
+        """The data set's manifest, if it suits a report about "attributes" or "tags"."""
+        if task not in (manifest := read_manifest(self.dataset)).tasks:
+            raise UserError(
+                f"This report is about {task}, and {self.dataset} has {manifest.tasks[0]}."
+            )
+        return manifest
 
     def spec(self, row: Row, seed: int = 0) -> RunSpec:
         """The run of one seed of a row."""

@@ -15,11 +15,10 @@ from filelock import Timeout
 
 from ..data.table import LabelTable
 from ..errors import UserError
+from .complexity import any_labels, any_pixels, timed_tasks
+from .measure import take_turns
 from ..files import runs_folder
-from ..models.fast import training_twin
-from ..models.interface import LabelSpace
-from ..training.hardware import choose_dtype, default_device
-from ..training.optimization import make_optimizer, take_step
+from ..training.hardware import default_device
 from ..training.run import Run
 from ..training.spec import RunSpec
 from ..training.train import get_run
@@ -90,23 +89,26 @@ def _submit(
                 job.cancel(check=False)
 
 # %% ../../nbs/lib/experiments/sweep.ipynb #4c3d13f6
-def _seconds_per_step(spec: RunSpec, table: LabelTable) -> float:
-    device = default_device()
-    network = spec.build(LabelSpace(table.labels, tuple(table.positive_ratio())), download=False)
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    twin, optimizer = training_twin(network).train(), make_optimizer(network, spec.recipe)
-    pixels = 255 * torch.rand(spec.recipe.batch_size, *spec.recipe.size, 3, device=device).permute(
-        0, 3, 1, 2
+def _seconds(spec: RunSpec, table: LabelTable) -> tuple[float, float]:
+    """A training step, and the features of one batch if they are to be cached."""
+    device, batch, labels = (
+        default_device(),
+        spec.recipe.batch_size,
+        len(table.seen(spec.recipe.zero_shot)),
     )
-    targets = torch.zeros(len(pixels), len(table.labels), device=device)
-    times = []
-    for _ in range(3):
+    network, inputs, features = (
+        spec.build(any_labels(labels), download=False).to(device),
+        any_pixels(spec).to(device),
+        0.0,
+    )
+    if spec.caches_features:
         start = time.perf_counter()
-        take_step(
-            twin, optimizer, pixels, targets, choose_dtype(spec.runtime.precision, device)
-        ).item()
-        times.append(time.perf_counter() - start)
-    return min(times[1:])
+        with torch.no_grad():
+            two = network.backbone(inputs[:2]).cpu()
+        features = (time.perf_counter() - start) * batch / 2
+        network, inputs = network.headless(), two[:1].repeat(batch, 1, 1, 1)
+    step = timed_tasks(spec, network, inputs, labels)["train"]
+    return min(take_turns({0: step}, device, rounds=2, warm_up=1)[0]), features
 
 
 def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
@@ -116,9 +118,11 @@ def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
     total = 0.0
     for spec in specs:
         if spec.method not in per_step:
-            per_step[spec.method] = _seconds_per_step(spec, table)
+            per_step[spec.method], features = _seconds(spec, table)
+            if len(per_step) == 1:  # at worst, the cache is still empty
+                total += features * len(table.images) / spec.recipe.batch_size
         steps = spec.recipe.total_steps(train)
-        epochs = steps / spec.recipe.steps_per_epoch(train)
+        epochs = steps / spec.recipe.steps_per_check(train)
         scored = epochs * (val + test * spec.runtime.watch_test) + val + test
         total += per_step[spec.method] * (
             steps / (2 if spec.parent else 1) + scored / spec.recipe.batch_size / 3

@@ -6,6 +6,8 @@
 __all__ = ['AQNOptions', 'AQN']
 
 # %% ../../nbs/lib/models/aqn.ipynb #0be3f34d
+from typing import ClassVar
+
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -33,7 +35,8 @@ class AQNOptions(TransformerOptions):
 class AQN(Head):
     """Attribute queries, a decoder, and a classifier per attribute."""
 
-    options_type = AQNOptions
+    options_type: ClassVar[type[AQNOptions]] = AQNOptions
+    image_attention = "aqn_decoder.layers.0.multihead_attn"
 
     def __init__(self, labels: LabelSpace, channels: int, options: AQNOptions) -> None:
         super().__init__()

@@ -34,6 +34,7 @@ class CTran(Head):
     """An encoder over regions and label tokens."""
 
     options_type = CTranOptions
+    reads_known, image_attention = True, "layers.0.attention"
 
     def __init__(self, labels: LabelSpace, channels: int, options: CTranOptions) -> None:
         super().__init__()
@@ -54,9 +55,11 @@ class CTran(Head):
             tokens = layer(tokens, tokens, tokens, tokens)
         return self.classifier(tokens[:, -len(self.embeddings) :])
 
-    def forward(self, features: Tensor) -> dict[str, Tensor]:
-        nothing = self.embeddings.new_full((len(features), len(self.embeddings)), math.nan)
-        return {"final": self._logits(features, nothing)}
+    def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
+        """`known` (B, M) is 1 or 0 where the user knows a label, and NaN elsewhere."""
+        if known is None:
+            known = self.embeddings.new_full((len(features), len(self.embeddings)), math.nan)
+        return {"final": self._logits(features, known)}
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         shown = _choose_revealed(targets, self.reveal)

@@ -57,7 +57,8 @@ def _conv_norm_pairs(body: nn.Module) -> list[tuple[str, str]]:
 
 def _fold_norms(model: nn.Module, fixed: bool) -> None:
     """Fold each BatchNorm that is frozen or, if the weights are `fixed`, every one."""
-    if (body := dict(model.named_modules()).get("backbone.body")) is None:
+    body = dict(model.named_modules()).get("backbone.body")
+    if body is None or not any(isinstance(part, nn.BatchNorm2d) for part in body.modules()):
         return
     for conv_name, norm_name in _conv_norm_pairs(body):
         conv: Any = body.get_submodule(conv_name)
@@ -96,12 +97,19 @@ def _snapshot(model: nn.Module, dtype: torch.dtype) -> nn.Module:
 
 
 def predict_batches(
-    model: nn.Module, batches: Iterable[Tensor], dtype: torch.dtype = torch.float32
+    model: nn.Module,
+    batches: Iterable[Tensor | tuple[Tensor, Tensor]],
+    dtype: torch.dtype = torch.float32,
 ) -> Iterator[dict[str, Tensor]]:
-    """The outputs for each batch, on the CPU, from the weights as they are at the first one."""
+    """The outputs for each batch, on the CPU, from the weights as they are at the first one.
+
+    A batch may come with the labels that the user knows.
+    """
     device = next(model.parameters()).device
     snapshot = _snapshot(model, dtype)
     for batch in batches:
+        inputs, *known = batch if isinstance(batch, tuple) else (batch,)
+        hints = {"known": known[0].to(device)} if known else {}
         with torch.inference_mode(), autocast(device, dtype):
-            outputs = snapshot(batch.to(device, memory_format=torch.channels_last))
+            outputs = snapshot(inputs.to(device, memory_format=torch.channels_last), **hints)
         yield {name: output.float().cpu() for name, output in outputs.items()}

@@ -6,11 +6,14 @@
 __all__ = ['LabelSpace', 'Options', 'Head']
 
 # %% ../../nbs/lib/models/interface.ipynb #7bb7992e
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
+
+from ..errors import UserError
+from .inspection import attention_weights
 
 # %% ../../nbs/lib/models/interface.ipynb #3a15e804
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class LabelSpace:
 
     names: tuple[str, ...]
     frequencies: tuple[float, ...] | None = None  # the positive ratios of the training split
+    vectors: Tensor | None = field(default=None, compare=False)  # (M, d), for zero-shot heads
 
     def __len__(self) -> int:
         return len(self.names)
@@ -36,6 +40,8 @@ class Head(nn.Module):
     options_type: ClassVar[type[Options]] = Options
     revision: ClassVar[int] = 1  # raise it with any fix that changes results
     gives: ClassVar[Literal["logit", "score"]] = "logit"  # a score only ranks the labels
+    reads_known: ClassVar[bool] = False  # `forward` also takes labels that the user knows
+    image_attention: ClassVar[str | None] = None  # the layer in which labels first read regions
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
         """Features (B, C, H, W) to named outputs (B, M). The prediction is named "final"."""
@@ -44,3 +50,11 @@ class Head(nn.Module):
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         """The training loss for targets (B, M) in [0, 1], NaN where unknown."""
         raise NotImplementedError
+
+    def maps(self, features: Tensor) -> Tensor:
+        """Where each label looks, (B, M, H, W)."""
+        if self.image_attention is None:
+            raise UserError(f"{type(self).__name__} has no attention to show.")
+        outputs, weights = attention_weights(self, features)
+        labels, grid = outputs["final"].shape[1], features.shape[2:]
+        return weights[self.image_attention].mean(1)[:, -labels:, : grid.numel()].unflatten(2, grid)

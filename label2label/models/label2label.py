@@ -23,16 +23,20 @@ class Label2Label(AQN):
     """An AQN whose answers pass through a language model."""
 
     options_type = Label2LabelOptions
+    reads_known = True
 
     def __init__(self, labels: LabelSpace, channels: int, options: Label2LabelOptions) -> None:
         super().__init__(labels, channels, options)
         self.mlm = language_model(len(labels), options)
         self.mask_ratio, self.mlm_weight = options.mask_ratio, options.mlm_weight
 
-    def forward(self, features: Tensor) -> dict[str, Tensor]:
+    def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
+        """`known` (B, M) is 1 or 0 where the user knows a label, and replaces the guess there."""
         image = self.to_regions(features)
         _, guesses = self.ask(image)
         sentence = (guesses > 0).long()
+        if known is not None:
+            sentence = sentence.where(known.isnan(), known > 0.5)
         if self.training:
             sentence = sentence.masked_fill(torch.rand_like(guesses) < self.mask_ratio, MASKED)
         return {"aqn": guesses, "final": self.mlm(sentence, image)}

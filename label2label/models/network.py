@@ -23,9 +23,17 @@ class Network(nn.Module):
         super().__init__()
         self.backbone, self.head = backbone, head
 
-    def forward(self, pixels: Tensor, targets: Tensor | None = None) -> dict[str, Tensor] | Tensor:
+    def forward(
+        self, pixels: Tensor, targets: Tensor | None = None, **hints: Tensor
+    ) -> dict[str, Tensor] | Tensor:
         features = self.backbone(pixels)
-        return self.head(features) if targets is None else self.head.loss(features, targets)
+        return (
+            self.head(features, **hints) if targets is None else self.head.loss(features, targets)
+        )
+
+    def headless(self) -> "Network":
+        """The same head, for inputs that are features already."""
+        return Network(nn.Identity(), self.head)
 
     def train(self, mode: bool = True) -> Self:
         return rest_frozen(super().train(mode))

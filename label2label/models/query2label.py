@@ -26,6 +26,7 @@ class Query2Label(Head):
     """One encoder layer over the regions, then label queries."""
 
     options_type = Query2LabelOptions
+    image_attention = "layers.0.attention"
 
     def __init__(self, labels: LabelSpace, channels: int, options: Query2LabelOptions) -> None:
         super().__init__()

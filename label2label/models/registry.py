@@ -10,10 +10,14 @@ from typing import Any
 
 from ..errors import unknown
 from .aqn import AQN
+from .attention_baselines import AttentionPerCluster, AttentionPerLabel
+from .cnn_rnn import CNNRNN
 from .ctran import CTran
 from .fc import FC
 from .interface import Head, LabelSpace
 from .label2label import Label2Label
+from .lesa import LESA
+from .pooled import WARP, WSABIE, Fast0Tag
 from .query2label import Query2Label
 from .reconstruction import Reconstruction
 
@@ -25,6 +29,13 @@ METHODS: dict[str, type[Head]] = {
     "reconstruction": Reconstruction,
     "ctran": CTran,
     "query2label": Query2Label,
+    "lesa": LESA,
+    "attention_per_label": AttentionPerLabel,
+    "attention_per_cluster": AttentionPerCluster,
+    "warp": WARP,
+    "wsabie": WSABIE,
+    "fast0tag": Fast0Tag,
+    "cnn_rnn": CNNRNN,
 }
 
 

@@ -15,11 +15,13 @@ from ..evaluation.intervals import Gap, paired_gap, verdict
 from ..experiments.rows import Claim
 from ..experiments.study import Record, Results, Study
 from .published import published_table
-from .tables import main_metric
+from .tables import main_metric, resolve
 
 # %% ../../nbs/lib/reporting/claims.ipynb #be81e102
 def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) -> Gap | None:
     """How far `better` is ahead of `worse`, if they share a seed on which it is defined."""
+    if not (better and worse):
+        return None
     if metric == "attribute_accuracy":
         metric = "error"  # the same gap
     a, b = (
@@ -39,32 +41,52 @@ def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) ->
     return paired_gap(gaps[:, 0], gaps[:, 1:])
 
 # %% ../../nbs/lib/reporting/claims.ipynb #d48cad83
-def _published_gap(claim: Claim, dataset: str) -> tuple[str, float]:
-    """The data set on which the paper makes the claim, and its gap there."""
-    reference = dataset if dataset in claim.comparison.numbers else "lfwa"
-    metric = main_metric(reference)
+def _rivals(claim: Claim) -> list[str]:
+    return (
+        [claim.worse]
+        if claim.worse
+        else [name for name in claim.comparison.rows if name != claim.better]
+    )
+
+
+def _published_gap(claim: Claim, reference: str) -> float:
     cells = published_table(claim.comparison, reference)
+    metric = resolve(claim.metric or main_metric(reference), cells["metric"])
     value = cells[(cells["metric"] == metric) & (cells["backbone"] == "ResNet-50")].set_index(
         "row"
     )["value"]
-    gap = value.get(claim.better, np.nan) - value.get(claim.worse, np.nan)
-    return reference, -gap if metric == "error" else gap
+    gaps = value.get(claim.better, np.nan) - value.reindex(_rivals(claim))
+    return (-gaps if metric == "error" else gaps).min()
+
+
+def _our_gap(claim: Claim, results: Results, dataset: str) -> Gap | None:
+    """To beat several rows is to beat each, so the least favourable interval counts."""
+    rows, better = claim.comparison.rows, results[claim.comparison.rows[claim.better]]
+    known = better[0]["test"]["metrics"]["final"] if better else ()
+    metric = resolve(claim.metric or main_metric(dataset), known)
+    gaps = [advantage(better, results[rows[name]], metric) for name in _rivals(claim)]
+    found = [gap for gap in gaps if gap]
+    return min(found, key=lambda gap: (gap.high >= 0, gap.low)) if len(found) == len(gaps) else None
 
 
 def judge(study: Study, results: Results, claims: Sequence[Claim]) -> pd.DataFrame:
     """A line for each claim: the published gap, ours with its interval, and the verdict."""
     lines = []
     for claim in claims:
-        rows = claim.comparison.rows
-        gap = advantage(
-            results[rows[claim.better]], results[rows[claim.worse]], main_metric(study.dataset)
+        gap, reference = (
+            _our_gap(claim, results, study.dataset),
+            claim.comparison.reference(study.dataset),
         )
-        reference, published = _published_gap(claim, study.dataset)
+        published = (
+            {f"Published gap ({reference})": _published_gap(claim, reference)}
+            if claim.comparison.source
+            else {}
+        )
         lines.append(
             {
                 "Claim": claim.text,
                 "Verdict": verdict(gap, claim.no_effect) if gap else "not resolved",
-                f"Published gap ({reference})": published,
+                **published,
                 "Ours, gap": gap.mean if gap else np.nan,
                 "95 % from": gap.low if gap else np.nan,
                 "95 % to": gap.high if gap else np.nan,

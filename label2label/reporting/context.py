@@ -9,7 +9,7 @@ __all__ = ['hardware', 'describe_data', 'describe_budget', 'cautions']
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..data.manifests import read_manifest
+from ..data.manifests import OWN, read_manifest
 from ..experiments.study import Record
 
 # %% ../../nbs/lib/reporting/context.ipynb #a7b6c3d6
@@ -28,7 +28,7 @@ def describe_data(data: dict[str, Any]) -> str:
     copy = read_manifest(data["name"]).known_copies.get(data["digest"], "")
     return (
         f"{data['title']}: {train:,} training, {val:,} validation and {test:,} test images, "
-        f"{len(data['labels'])} labels. {data['credit']} {copy}"
+        f"{len(data['labels']):,} labels learned. {data['credit']} {copy}"
     ).strip()
 
 
@@ -40,13 +40,17 @@ def describe_budget(records: Sequence[Record]) -> str:
     backbone = recipe["backbone"] + (
         f" without its last {-1 - recipe['stage']} stage(s)" if recipe["stage"] < -1 else ""
     )
+    backbone += " (frozen)" * recipe.get("freeze_backbone", False)
+    vectors = {
+        r["spec"]["options"]["vectors"] for r in records if "vectors" in r["spec"]["options"]
+    }
     machines = hardware(p for record in records for p in record["history"]["provenance"])
     kept = "the last epoch" if recipe["keep"] == "last" else "the best epoch on validation"
     return (
         f"Profile {spec['profile']}: {backbone}, {recipe['size'][0]}×{recipe['size'][1]} px, "
         + "".join(f"head width {width}, " for width in sorted(widths))
-        + f"{len(history['epochs'])} epoch(s) ({history['step']:,} steps of "
-        f"{recipe['batch_size']} images), "
+        + "".join(f"{source} label vectors, " for source in sorted(vectors))
+        + f"{history['step']:,} steps of {recipe['batch_size']} images, "
         f"keeping {kept}. Seeds: {', '.join(map(str, seeds))}. Hardware: {machines}."
     )
 
@@ -59,7 +63,9 @@ def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
             "The data is synthetic. Published figures are for real photos and cannot be "
             "compared with these."
         )
-    if data and data["missing_images"]:
+    if data and data["name"].startswith(OWN) and data["missing_images"]:
+        found.append(f"{data['missing_images']:,} missing or broken images were left out.")
+    elif data and data["missing_images"] > read_manifest(data["name"]).may_lack:
         found.append(
             f"This is a pilot on {data['images']:,} images; {data['missing_images']:,} are "
             "missing from the copy. "

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..data.manifests import read_manifest
+from ..data.registry import dataset_name
 from ..errors import UserError, unknown
 from ..files import assets, read_json
 
@@ -50,6 +52,9 @@ def execute(notebook: Path, parameters: dict[str, Any]) -> None:
             raise
 
 # %% ../../nbs/lib/reporting/execute.ipynb #a40ed2e2
+_ABOUT = dict.fromkeys(("03", "04", "05", "06"), "attributes") | dict.fromkeys(("07", "08"), "tags")
+
+
 def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, dict[str, Any]]]:
     """The notebooks to run, each with its parameters."""
     notebooks = [find_notebook(name) for name in names] or list(report_notebooks().values())
@@ -67,4 +72,9 @@ def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, d
             )
             if fits and notebook.stem in [path.stem for path in notebooks]:
                 found.append((notebook, entry | parameters))
-    return found or [(notebook, parameters) for notebook in notebooks]
+    if found or names:
+        return found or [(notebook, parameters) for notebook in notebooks]
+    tasks = read_manifest(dataset_name(parameters.get("dataset", "toy"))).tasks
+    return [
+        (path, parameters) for path in notebooks if _ABOUT.get(path.stem[:2], tasks[0]) in tasks
+    ]

@@ -21,6 +21,7 @@ from .tables import METRIC_NAMES, main_metric, values
 def headline(study: Study, name: str, records: Sequence[Record]) -> str:
     """A method's main figure, beside guessing and the published one."""
     metric = main_metric(study.dataset)
+    metric = "mAP" if values(records, metric).empty else metric  # a head that only ranks
     measured = values(records, metric)
     if measured.empty:
         return f"{name} was not measured."
@@ -109,14 +110,15 @@ def attention_finding(probe: dict[str, Any]) -> str:
 
 def data_findings(statistics: dict[str, Any]) -> list[str]:
     """About `probes.data_statistics`."""
-    names, counts = statistics["data"]["labels"], statistics["labels_per_image"]
+    names, counts = statistics["labels"], statistics["labels_per_image"]
+    metric = "error" if "error" in statistics["commoner_value"] else "mAP"
     pairs = np.triu(np.nan_to_num(np.array(statistics["correlation"], dtype=float)), 1)
     i, j = np.unravel_index(np.abs(pairs).argmax(), pairs.shape)
     return [
         f"An image has {np.average(range(len(counts)), weights=counts):.1f} of the "
-        f"{len(names)} labels on average.",
+        f"{len(statistics['data']['labels']):,} labels on average.",
         "Always giving each label's commoner value has "
-        f"{statistics['commoner_value']['error']:.2f} % test error.",
+        f"{statistics['commoner_value'][metric]:.2f} % test {metric}.",
         f"The most closely related labels are {names[i]} and {names[j]} (correlation "
         f"{pairs[i, j]:.2f}).",
     ]

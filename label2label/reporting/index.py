@@ -13,14 +13,14 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from ..data.manifests import OWN
 from ..files import read_json, write_json, write_text
 from .page import fragment, grid, page, prose
 
 # %% ../../nbs/lib/reporting/index.ipynb #322955bf
 REPORT_FORMAT = 1
 _INTRODUCTION = """Each verdict is computed from run records, and applies to the data and
-the budget named above it. A gap is in points and positive in the claim's favour; its 95 % interval
-is paired, over seeds and groups of test images. One seed resolves nothing."""
+the budget named below its table."""
 _GROUP = """<h2>{{ dataset }}, profile {{ profile }}</h2>
 {% for caution in cautions %}<p class="warning">{{ caution }}</p>{% endfor %}"""
 _ENTRY = """<h3><a href="{{ link }}">{{ title }}</a></h3>
@@ -41,7 +41,8 @@ def _reports(folder: Path) -> list[dict[str, Any]]:
 
 def _entry(report: dict[str, Any]) -> list[Markup]:
     verdicts = report["tables"].get("verdicts")
-    table = [grid(pd.DataFrame(verdicts), " ".join(report["context"]))] if verdicts else []
+    caption = " ".join([report["verdict_caption"], *report["context"]]) if verdicts else ""
+    table = [grid(pd.DataFrame(verdicts), caption)] if verdicts else []
     return [fragment(_ENTRY, **report), *table]
 
 
@@ -55,5 +56,9 @@ def write_index(folder: Path) -> None:
         parts += [part for report in group for part in _entry(report)]
     write_text(folder / "index.html", page("What replicates", parts))
     names = ("notebook", "dataset", "profile", "seeds", "pilot")
-    catalogue = [{name: report[name] for name in names} | report["changed"] for report in reports]
+    catalogue = [
+        {name: report[name] for name in names} | report["changed"]
+        for report in reports
+        if not report["dataset"].startswith(OWN)
+    ]
     write_json(folder / "records" / "catalogue.json", catalogue)

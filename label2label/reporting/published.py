@@ -23,7 +23,7 @@ def read_published(name: str) -> pd.DataFrame:
 
 def published_table(comparison: Comparison, dataset: str) -> pd.DataFrame:
     """A comparison's published cells on one data set: `row`, `backbone`, `metric` and `value`."""
-    cells = read_published("label2label")
+    cells = read_published(comparison.paper)
     cells = cells[
         (cells["source"] == comparison.source)
         & (cells["table"] == comparison.numbers.get(dataset))

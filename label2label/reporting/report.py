@@ -47,6 +47,7 @@ class Report:
         self.findings: list[str] = []
         self.tables: dict[str, pd.DataFrame] = {}
         self.shown: dict[str, Markup] = {}
+        self.verdict_caption = ""
 
     def note(self, text: str) -> None:
         """A sentence for the top of the page."""
@@ -59,13 +60,15 @@ class Report:
         display(HTML(fragment("<p><b>{{ text }}</b></p>", text=" ".join(texts))))
 
     def table(self, name: str, table: pd.DataFrame, caption: str) -> None:
+        if table.empty:
+            return
         self.tables[name] = table
         self._show(name, grid(table, caption))
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         self._show(name, picture(to_png(figure), caption))
 
-    def verdicts(self, table: pd.DataFrame) -> None:
+    def verdicts(self, table: pd.DataFrame, caption: str = _VERDICTS) -> None:
         """The table from `claims.judge`; it goes to the top of the page."""
         counts = [
             int((table["Verdict"] == word).sum())
@@ -74,7 +77,8 @@ class Report:
         self.finding(
             "Of {} claims: {} hold, {} contradicted, {} not resolved.".format(len(table), *counts)
         )
-        self.table("verdicts", table, _VERDICTS)
+        self.table("verdicts", table, caption)
+        self.verdict_caption = caption
 
     def _show(self, name: str, html: Markup) -> None:
         self.shown[name] = html
@@ -140,6 +144,7 @@ class Report:
             "pilot": study.pilot,
             "changed": changed,
             **top,
+            "verdict_caption": self.verdict_caption,
             "tables": {
                 name: json.loads(table.to_json(orient="records", double_precision=4))
                 for name, table in self.tables.items()

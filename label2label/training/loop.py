@@ -21,15 +21,15 @@ from accelerate.utils import broadcast
 from torch import Tensor
 from tqdm import tqdm
 
-from ..data.batches import TrainingBatches
+from ..data.batches import Source, TrainingBatches
 from ..data.table import LabelTable
 from ..errors import UserError
-from ..evaluation.metrics import metrics
 from ..models.fast import training_twin
 from ..models.network import Network
+from .assess import measure
 from .hardware import choose_dtype, keep_freed_memory, provenance
 from .optimization import make_optimizer, rate_factor, take_step
-from .scoring import frames_for, score
+from .scoring import inputs_for
 from .spec import RunSpec
 from .tensors import load_checkpoint, save_checkpoint
 
@@ -75,21 +75,20 @@ class Trainer:
         checkpoint: Path,
         accelerator: Accelerator,
     ) -> None:
-        self.spec, self.table, self.checkpoint, self.accelerator = (
-            spec,
-            table,
-            checkpoint,
-            accelerator,
-        )
+        self.spec, self.table = spec, table
+        self.checkpoint, self.accelerator = checkpoint, accelerator
         self.network = network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.dtype = choose_dtype(spec.runtime.precision, accelerator.device)
         self.optimizer = make_optimizer(network, spec.recipe)
-        self.per_epoch = spec.recipe.steps_per_epoch(len(table.rows("train")))
-        self.total = spec.recipe.total_steps(len(table.rows("train")))
+        self.rows = table.training_rows()
+        self.per_check = spec.recipe.steps_per_check(len(self.rows))
+        self.total = spec.recipe.total_steps(len(self.rows))
+        # A checkpoint leaves out a frozen backbone, which is built again as it was.
+        self.learner = network.headless() if spec.recipe.freeze_backbone else network
         self.best: dict[str, Tensor] = {}
         self.history = History()
         if checkpoint.is_file():
-            self.best, stored = load_checkpoint(checkpoint, network, self.optimizer)
+            self.best, stored = load_checkpoint(checkpoint, self.learner, self.optimizer)
             self.history = History(**stored)
         start = {
             "first_step": self.history.step,
@@ -103,7 +102,8 @@ class Trainer:
         """Train to the end, and leave the weights to keep in the network."""
         if self.accelerator.device.type == "cpu":
             keep_freed_memory()
-        history, twin = self.history, training_twin(self.network, self.spec.runtime.compile).train()
+        trained, source = inputs_for(self.network, self.spec, self.table, "train", self.dtype)
+        history, twin = self.history, training_twin(trained, self.spec.runtime.compile).train()
         model = self.accelerator.prepare_model(twin)
         quiet = None if self.accelerator.is_main_process else True
         with tqdm(
@@ -114,28 +114,29 @@ class Trainer:
             leave=False,
             disable=quiet,
         ) as bar:
-            for images, targets in self._batches():
+            for images, targets in self._batches(source):
                 bar.set_postfix(loss=self._step(model, images, targets), refresh=False)
                 bar.update()
-                if history.step % self.per_epoch == 0 or history.step == self.total:
+                if history.step % self.per_check == 0 or history.step == self.total:
                     self._end_epoch()
                     self._save()
                 elif time.perf_counter() - self.saved_at > _SAVE_SECONDS:
                     self._save()
         if self.spec.recipe.keep == "best":
-            self.network.load_state_dict(self.best)
+            self.learner.load_state_dict(self.best)
         return history
 
-    def _batches(self) -> Iterator[list[Tensor]]:
+    def _batches(self, source: Source) -> Iterator[list[Tensor]]:
         spec, accelerator = self.spec, self.accelerator
         batches = TrainingBatches(
-            frames_for(spec, self.table, "train"),
-            self.table.values[self.table.rows("train")],
+            source,
+            self.table.truth("train"),
             spec.recipe.batch_size,
             spec.recipe.augmentation,
             spec.seed,
             accelerator.process_index,
             accelerator.num_processes,
+            self.rows,
         )
         cuda, workers = accelerator.device.type == "cuda", spec.runtime.loader_workers
         if workers is None:  # on a CPU, workers would only take cores from the network
@@ -176,30 +177,29 @@ class Trainer:
         history.step_seconds += time.perf_counter() - start
         return loss
 
-    def _measure(self, split: str) -> dict[str, float | None]:
-        frames = frames_for(self.spec, self.table, split)
-        scores = score(self.network, frames, self.dtype, self.spec.recipe.batch_size)["final"]
-        return metrics(scores, self.table.values[self.table.rows(split)], self.network.head.gives)
-
     def _end_epoch(self) -> None:
         history, recipe, runtime = self.history, self.spec.recipe, self.spec.runtime
-        broadcast(
-            [b for b in self.network.buffers() if b.numel()]
-        )  # the first process's statistics
-        measured = self._measure("val")
+        # Every process takes the first one's BatchNorm statistics.
+        broadcast([buffer for buffer in self.learner.buffers() if buffer.numel()])
+        measured = measure(self.network, self.spec, self.table, "val", self.dtype)
         if measured.get(recipe.monitor) is None:
             raise UserError(f"The validation split gives no {recipe.monitor}: set another monitor.")
-        shown = {name: measured[name] for name in ("error", "mA", "mAP") if name in measured}
+        shown = {
+            name: measured[name]
+            for name in ("error", "mA", "mAP", recipe.monitor)
+            if name in measured
+        }
         history.epochs.append({"step": history.step, "validation": shown})
         if runtime.watch_test and runtime.score_test:
-            history.epochs[-1]["watched_test_error"] = self._measure("test").get("error")
+            watched = measure(self.network, self.spec, self.table, "test", self.dtype)
+            history.epochs[-1]["watched_test_error"] = watched.get("error")
 
         merits = history.merits(recipe.monitor)
         history.kept_epoch = int(np.argmax(merits)) + 1 if recipe.keep == "best" else len(merits)
         if recipe.keep == "best" and history.kept_epoch == len(merits):
             self.best = {
                 name: value.to("cpu", copy=True)
-                for name, value in self.network.state_dict().items()
+                for name, value in self.learner.state_dict().items()
             }
 
     def _save(self) -> None:
@@ -208,5 +208,5 @@ class Trainer:
         self.saved_at = now
         if self.accelerator.is_main_process:
             save_checkpoint(
-                self.checkpoint, self.network, self.optimizer, self.best, asdict(self.history)
+                self.checkpoint, self.learner, self.optimizer, self.best, asdict(self.history)
             )

@@ -8,6 +8,7 @@ __all__ = ['make_optimizer', 'rate_factor', 'take_step']
 # %% ../../nbs/lib/training/optimization.ipynb #1ddd0b85
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +37,10 @@ def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     ]
     if recipe.optimizer == "sgd":
         return torch.optim.SGD(groups, momentum=0.9, fused=True)
+    if recipe.optimizer == "rmsprop":  # LESA's: TensorFlow's definition, with the authors' values
+        from timm.optim import RMSpropTF
+
+        return RMSpropTF(groups, alpha=0.9, momentum=0.9, eps=1.0)
     return torch.optim.AdamW(groups, fused=True)
 
 # %% ../../nbs/lib/training/optimization.ipynb #cb2152f1
@@ -44,10 +49,17 @@ def rate_factor(recipe: Recipe, step: int, total: int, scores: Sequence[float]) 
     factor = min(1.0, (step + 1) / (recipe.warmup * total)) if recipe.warmup else 1.0
     if recipe.schedule == "cosine":
         return factor * (1 + math.cos(math.pi * step / total)) / 2
+    if recipe.schedule == "decay":
+        smoothed, waited = list(accumulate(scores, lambda mean, score: (mean + score) / 2)), 1
+        for before, after in pairwise(smoothed):
+            waited += 1
+            if after < before and waited >= recipe.patience:
+                factor, waited = 0.8 * factor, 0
+        return factor
     best, waited = -math.inf, 0
     for score in scores:
         best, waited = (score, 0) if score > best else (best, waited + 1)
-        if waited > 4:
+        if waited >= recipe.patience:
             factor, waited = factor / 10, 0
     return factor
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from ..data.manifests import OWN
 from ..errors import unknown
 
 # %% ../../nbs/lib/training/profiles.ipynb #53ad38ab
@@ -43,12 +44,43 @@ _TINY: Settings = _SCALED | {
     "heads": 2,
     "lr": 1e-2,
     "head_lr": 1e-2,
+    "vectors": "hashed",
 }
+_FROZEN: Settings = {"freeze_backbone": True, "frozen_layers": (), "flip": False, "shift": 0}
+_TAGS_CPU: Settings = _FROZEN | {
+    "backbone": "hf:facebook/dinov2-small",
+    "stage": -1,
+    "size": 196,
+    "pool": 2,
+    "width": 128,
+    "head_lr": 2e-3,
+    "epochs": 6,
+    "monitor": "mAP",
+    "keep": "best",
+}
+_TAGS_PAPER: Settings = _FROZEN | {
+    "backbone": "vgg19.tv_in1k",
+    "stage": -2,
+    "size": 224,
+    "crop": 224 / 256,
+    "keep_shape": True,
+    "drop_path": 0.0,
+    "randaugment": 0,
+    "mixup": 0.0,
+    "optimizer": "rmsprop",
+    "lr": 1e-3,
+    "weight_decay": 0.0,
+    "schedule": "decay",
+    "batch_size": 32,
+    "checks": 50,
+}
+_ZERO_SHOT: Settings = {"distribution_weight": 0.1}
 
 PROFILES: dict[str, dict[str, Settings]] = {
     "smoke": {
         "base": _TINY | {"steps": 30},
         "toy": {"flip": False, "steps": 8},
+        **dict.fromkeys(("voc2007", "nuswide", "openimages"), {"monitor": "mAP"}),
         "pa100k": _PEDESTRIANS,
     },
     "cpu": {
@@ -65,12 +97,26 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "head_lr": 3e-3,
             "weight_decay": 0.1,
             "epochs": 7,
+            "vectors": "sentence",
         },
         "lfwa": {"crop": 0.55},
         "celeba": {"size": (112, 96), "crop": 0.9, "epochs": 1},
         "clothing": {"size": (128, 96)},
         "pa100k": _PEDESTRIANS | {"size": (128, 64)},
         "toy": _TINY | {"flip": False, "shift": 1, "epochs": 6},
+        "voc2007": _TAGS_CPU,
+        "nuswide": _TAGS_CPU | {"epochs": 2},
+        "openimages": _TAGS_CPU | _ZERO_SHOT | {"epochs": 1, "checks": 10},
+        OWN: {
+            "stage": -1,
+            "size": 128,
+            "shift": 4,
+            "lr": 3e-3,
+            "fewest_steps": 150,
+            "epochs": 6,
+            "checks": 6,
+            "keep": "best",
+        },
     },
     "paper": {
         "base": {"drop_path": 0.1, "randaugment": 13, "mixup": 0.2},
@@ -91,6 +137,14 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "batch_size": 32,
             "epochs": 25,
         },
+        "voc2007": _TAGS_PAPER | {"steps": 100_000, "monitor": "f1@3"},
+        "nuswide": _TAGS_PAPER | {"steps": 100_000, "monitor": "f1@5"},
+        "nuswide, zero-shot": {"steps": 200_000},
+        "openimages": _TAGS_PAPER
+        | _ZERO_SHOT
+        | {"epochs": 2, "monitor": "mAP", "patience": 2, "vectors": "sentence"},
+        "toy": {"vectors": "hashed"},
+        OWN: {"vectors": "sentence"},
     },
 }
 
@@ -100,8 +154,10 @@ def default_profile(dataset: str) -> str:
     return "paper" if dataset != "toy" and torch.cuda.is_available() else "cpu"
 
 
-def profile_settings(profile: str, dataset: str) -> Settings:
+def profile_settings(profile: str, dataset: str, zero_shot: bool = False) -> Settings:
     """What a profile sets for a data set."""
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
-    return PROFILES[profile]["base"] | PROFILES[profile].get(dataset, {})
+    parts = PROFILES[profile]
+    settings = parts["base"] | parts.get(OWN if dataset.startswith(OWN) else dataset, {})
+    return settings | _ZERO_SHOT | parts.get(f"{dataset}, zero-shot", {}) if zero_shot else settings

@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from scipy.sparse import csr_array
 
+from ..data.sparse import Cells, Sparse
 from ..errors import UserError
 from ..files import read_json
 from ..models.interface import LabelSpace
@@ -21,6 +24,7 @@ from .tensors import load_tensors, save_tensors
 
 # %% ../../nbs/lib/training/run.ipynb #98f6bffd
 FORMAT = 1
+_CSR = ("data", "indices", "indptr")
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
@@ -56,24 +60,47 @@ class Run:
             not with_test or self.record["test"] is not None
         )
 
-    def scores(self) -> dict[str, np.ndarray]:
-        """The test logits of each output."""
-        tensors, _ = load_tensors(self.folder / "scores.safetensors")
-        return {name: tensor.numpy() for name, tensor in tensors.items()}
+    def save_scores(self, outputs: dict[str, Cells], labels: tuple[str, ...], kind: str) -> None:
+        arrays: dict[str, np.ndarray] = {}
+        for name, cells in outputs.items():
+            if isinstance(cells, Sparse):
+                arrays |= {f"{name}/{part}": getattr(cells.stored, part) for part in _CSR}
+            else:
+                arrays[name] = cells
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        save_tensors(self.folder / "scores.safetensors", tensors, {"labels": labels, "kind": kind})
+
+    def scores(self) -> dict[str, Cells]:
+        """Each output on the test split. In a sparse one, a score that was not kept is -inf."""
+        tensors, notes = load_tensors(self.folder / "scores.safetensors")
+        outputs: dict[str, Cells] = {
+            name: t.numpy() for name, t in tensors.items() if "/" not in name
+        }
+        for name in [key.removesuffix("/data") for key in tensors if key.endswith("/data")]:
+            parts = tuple(tensors[f"{name}/{part}"].numpy() for part in _CSR)
+            shape = len(parts[2]) - 1, len(notes["labels"])
+            outputs[name] = Sparse(csr_array(parts, shape), -np.inf)
+        return outputs
 
     def save_network(self, network: Network, spec: RunSpec, labels: LabelSpace) -> None:
         notes = {"spec": spec.to_json(), "labels": labels.names, "frequencies": labels.frequencies}
+        notes["backbone"] = network.backbone.config  # type: ignore[assignment]
         save_tensors(self.folder / "weights.safetensors", network.state_dict(), notes)
 
     def load_network(self) -> tuple[Network, RunSpec, LabelSpace]:
         """The trained network in eval mode, its settings and its labels. Nothing is downloaded."""
+        if not (self.folder / "run.json").is_file():
+            raise UserError(f"{self.folder} is not a run's folder: it has no run.json.")
         read_versioned(self.folder / "run.json")
+        if not (self.folder / "weights.safetensors").is_file():
+            raise UserError(
+                f"{self.folder} has no weights yet. Repeat its training command to finish it."
+            )
         weights, notes = load_tensors(self.folder / "weights.safetensors")
         spec = RunSpec.from_json(notes["spec"])
-        labels = LabelSpace(
-            tuple(notes["labels"]), notes["frequencies"] and tuple(notes["frequencies"])
-        )
-        network = spec.build(labels, download=False)
+        frequencies = notes["frequencies"] and tuple(notes["frequencies"])
+        labels = LabelSpace(tuple(notes["labels"]), frequencies, weights.get("head.vectors"))
+        network = spec.build(labels, download=False, config=notes.get("backbone"))
         try:
             network.load_state_dict(weights)
         except RuntimeError as error:

@@ -33,29 +33,35 @@ class Recipe(BackboneOptions):
 
     size: Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_square)] = (250, 250)
     crop: float = Field(1.0, gt=0, le=1)
+    keep_shape: bool = False  # cut the longer side, where by default it is squeezed
     shift: NonNegativeInt = 0
     flip: bool = True
     randaugment: int = Field(0, ge=0, le=30)
     mixup: float = Field(0.0, ge=0, le=1)
 
-    optimizer: Literal["sgd", "adamw"] = "sgd"
+    optimizer: Literal["sgd", "adamw", "rmsprop"] = "sgd"
     lr: PositiveFloat = 0.01
     head_lr: PositiveFloat | None = None  # by default, `lr`
     norm_lr: PositiveFloat | None = None  # for a BatchNorm on the logits; by default, the head's
     weight_decay: NonNegativeFloat = 1e-3
-    schedule: Literal["cosine", "plateau"] = "cosine"
+    schedule: Literal["cosine", "plateau", "decay"] = "cosine"
+    patience: PositiveInt = 5  # the fewest validations between two cuts of the rate
     warmup: float = Field(0.0, ge=0, lt=1)  # a share of all steps
     batch_size: PositiveInt = 16  # over all processes
     epochs: PositiveInt = 60
     steps: PositiveInt | None = None  # if given, in place of `epochs`
+    fewest_steps: NonNegativeInt = 0  # a small data set gets more epochs, to reach this
+    checks: PositiveInt | None = None  # how often to validate; by default, after each epoch
 
-    monitor: Literal["error", "mA", "mAP"] = "error"  # on validation; drives `plateau` and `best`
+    # The validation metric that drives the schedule, and `keep`.
+    monitor: str = Field("error", pattern=r"^(error|mA|mAP|f1@\d+)$")
     keep: Literal["best", "last"] = "best"  # which epoch's weights the run keeps
     parent: str | None = None  # a method that is trained first, and frozen
+    zero_shot: NonNegativeInt | None = None  # the fold whose labels stay unseen
 
     @property
     def framing(self) -> Framing:
-        return Framing(*self.size, self.crop, self.shift)
+        return Framing(*self.size, self.crop, self.shift, self.keep_shape)
 
     @property
     def augmentation(self) -> Augmentation:
@@ -65,7 +71,14 @@ class Recipe(BackboneOptions):
         return math.ceil(images / self.batch_size)
 
     def total_steps(self, images: int) -> int:
-        return self.steps or self.epochs * self.steps_per_epoch(images)
+        return self.steps or max(self.epochs * self.steps_per_epoch(images), self.fewest_steps)
+
+    def steps_per_check(self, images: int) -> int:
+        return (
+            math.ceil(self.total_steps(images) / self.checks)
+            if self.checks
+            else self.steps_per_epoch(images)
+        )
 
 
 class Runtime(Options):
@@ -75,5 +88,6 @@ class Runtime(Options):
     compile: bool = False  # torch.compile the network; on a CPU this needs a C++ compiler
     loader_workers: NonNegativeInt | None = None  # by default none on a CPU, and up to 8 with CUDA
     cache_mb: NonNegativeFloat = 2048  # the frames of a split that need more go to disk
+    cache_features: bool = True  # those of a frozen backbone, if nothing is augmented
     score_test: bool = True  # false for tuning: the test split is never scored
     watch_test: bool = False  # also note the test error of each epoch; it decides nothing

@@ -6,17 +6,23 @@
 __all__ = ['TRAINER_REVISION', 'RunSpec', 'specify']
 
 # %% ../../nbs/lib/training/spec.ipynb #387bbdd9
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import torch
 from pydantic import ValidationError
 
+from ..data.batches import Augmentation
+from ..data.table import LabelTable
+from ..data.vectors import COMPUTED, label_vectors
 from ..errors import UserError, unknown
 from ..files import fingerprint
 from ..models.backbones import Backbone
 from ..models.interface import LabelSpace, Options
 from ..models.network import Network
 from ..models.registry import METHODS, head_type
+from ..models.zero_shot import VectorHead
 from .profiles import Settings, default_profile, profile_settings
 from .settings import Recipe, Runtime
 
@@ -49,12 +55,40 @@ class RunSpec:
             [self.method, self.seed, settings, revisions, self.parent and self.parent.plan]
         )
 
-    def key(self, data_digest: str) -> str:
-        return fingerprint([self.plan, data_digest])
+    @property
+    def vectors(self) -> str | None:
+        """Where the label vectors come from, if the head reads any."""
+        return getattr(self.options, "vectors", None)
 
-    def build(self, labels: LabelSpace, download: bool = True) -> Network:
+    @property
+    def caches_features(self) -> bool:
+        recipe = self.recipe
+        augments = recipe.shift or recipe.augmentation != Augmentation()
+        return self.runtime.cache_features and recipe.freeze_backbone and not augments
+
+    def key(self, table: LabelTable) -> str:
+        content = [self.plan, table.digest]
+        if self.vectors and self.vectors not in COMPUTED:  # a file, which may have been edited
+            used = (
+                table.labels
+                if self.recipe.zero_shot is not None
+                else table.with_labels(table.seen()).labels
+            )
+            content.append(hashlib.sha256(label_vectors(used, self.vectors).tobytes()).hexdigest())
+        return fingerprint(content)
+
+    def label_space(self, table: LabelTable) -> LabelSpace:
+        """What the head is told about the labels of `table`."""
+        vectors = (
+            torch.from_numpy(label_vectors(table.labels, self.vectors)) if self.vectors else None
+        )
+        return LabelSpace(table.labels, tuple(table.positive_ratio().tolist()), vectors)
+
+    def build(
+        self, labels: LabelSpace, download: bool = True, config: dict[str, Any] | None = None
+    ) -> Network:
         """A new network; without `download`, its backbone is not pretrained."""
-        backbone = Backbone(self.recipe, self.recipe.size, download)
+        backbone = Backbone(self.recipe, self.recipe.size, download, config)
         return Network(backbone, head_type(self.method)(labels, backbone.channels, self.options))
 
     def to_json(self) -> dict[str, Any]:
@@ -68,7 +102,8 @@ class RunSpec:
     def from_json(cls, stored: dict[str, Any]) -> "RunSpec":
         """Enough of a stored run's specification to build its network again."""
         options = head_type(stored["method"]).options_type(**stored["options"])
-        return cls(**stored | {"recipe": Recipe(**stored["recipe"]), "options": options})
+        fields: dict[str, Any] = stored | {"recipe": Recipe(**stored["recipe"]), "options": options}
+        return cls(**fields)
 
 # %% ../../nbs/lib/training/spec.ipynb #ef542a32
 _Part = TypeVar("_Part", bound=Options)
@@ -92,7 +127,11 @@ def specify(
 ) -> RunSpec:
     """The run that a profile describes, amended by `settings`."""
     profile, given = profile or default_profile(dataset), settings or {}
-    parts = [Recipe, Runtime, *(head.options_type for head in METHODS.values())]
+    parts: list[type[Options]] = [
+        Recipe,
+        Runtime,
+        *(head.options_type for head in METHODS.values()),
+    ]
     known = sorted({name for part in parts for name in part.model_fields})
     for name in given:
         if name not in known:
@@ -100,15 +139,22 @@ def specify(
     if not 0 <= seed < 2**32:
         raise UserError(f"The seed must be between 0 and 2**32 - 1, not {seed}.")
 
-    merged = profile_settings(profile, dataset)
+    head, zero_shot = head_type(method), given.get("zero_shot") is not None
+    if zero_shot and not issubclass(head, VectorHead):
+        able = ", ".join(name for name, kind in METHODS.items() if issubclass(kind, VectorHead))
+        raise UserError(f"{method} cannot score a label that it never saw. These can: {able}.")
+
+    merged = profile_settings(profile, dataset, zero_shot)
+    if head.gives == "score":  # it has no threshold, and so no error
+        merged.setdefault("monitor", "mAP")
     if given.get("backbone", merged.get("backbone")) != merged.get("backbone"):
-        merged |= {"stage": -1, "frozen_layers": ()}  # these described the profile's backbone
+        merged |= {"stage": -1, "frozen_layers": (), "pool": 1}  # these suited the profile's own
     if "epochs" in given:
-        merged["steps"] = None
+        merged |= {"steps": None, "fewest_steps": 0}
     merged |= given
 
     recipe, parent = _take(Recipe, merged), None
     if recipe.parent:
         parent = specify(dataset, recipe.parent, profile, seed, given | {"parent": None})
-    options = _take(head_type(method).options_type, merged)
+    options = _take(head.options_type, merged)
     return RunSpec(dataset, method, profile, seed, recipe, options, _take(Runtime, merged), parent)

@@ -50,7 +50,9 @@ def save_checkpoint(
     """All that a run needs in order to go on."""
     parts = {"network": network.state_dict(), "best": best} | optimizer.state_dict()["state"]
     flat = {
-        f"{part}/{name}": value for part, state in parts.items() for name, value in state.items()
+        f"{part}/{name}": torch.as_tensor(value)
+        for part, state in parts.items()
+        for name, value in state.items()
     }
     save_tensors(path, flat, history)
 

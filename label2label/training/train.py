@@ -6,6 +6,7 @@
 __all__ = ['locate', 'get_run']
 
 # %% ../../nbs/lib/training/train.ipynb #457afff7
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -20,21 +21,20 @@ from filelock import FileLock
 from ..data.registry import describe
 from ..data.table import LabelTable
 from ..errors import UserError
-from ..evaluation.metrics import metrics
-from ..evaluation.summary import rounded, summarise
+from ..evaluation.summary import rounded
 from ..files import read_json, runs_folder, write_json, write_text
-from ..models.interface import LabelSpace
+from .assess import assess_test, measure
+from .features import cache_bytes
 from .hardware import choose_dtype
 from .loop import Trainer
 from .run import FORMAT, Run, read_versioned
-from .scoring import frames_for, score
 from .spec import RunSpec
-from .tensors import load_tensors, save_tensors
+from .tensors import load_tensors
 
 # %% ../../nbs/lib/training/train.ipynb #1890d5f9
 def locate(spec: RunSpec, table: LabelTable) -> Run:
     """Where a run lives, whether or not it exists yet."""
-    return Run(runs_folder() / table.name / f"{spec.method}-{spec.key(table.digest)}")
+    return Run(runs_folder() / table.name / f"{spec.method}-{spec.key(table)}")
 
 
 def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: bool = True) -> Run:
@@ -47,8 +47,9 @@ def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: 
     for split in "train", "val", *["test"] * spec.runtime.score_test:
         if not len(table.rows(split)):
             raise UserError(f"{table.name} has no image in its {split} split.")
+    table.seen(spec.recipe.zero_shot)  # a fold that does not exist stops us now
     run = locate(spec, table) if folder is None else Run(folder)
-    _check_owner(run, spec.key(table.digest))
+    _check_owner(run, spec.key(table))
     with _claim(run, spec, table, accelerator, wait):
         finished, trained = run.is_finished(spec.runtime.score_test), run.is_finished(False)
         accelerator.wait_for_everyone()
@@ -89,7 +90,7 @@ def _claim(
             except OSError as error:
                 raise UserError(f"Cannot create {run.folder}: {error.strerror}.") from error
             lock.acquire()
-            _check_owner(run, spec.key(table.digest))
+            _check_owner(run, spec.key(table))
             for abandoned in run.folder.glob(".*.part"):
                 abandoned.unlink()
             write_json(run.folder / "run.json", _identity(spec, table))
@@ -105,10 +106,11 @@ def _claim(
 def _identity(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
     data = describe(table)
     del data["positives"]
-    parent = spec.parent and spec.parent.key(table.digest)
+    data["labels"] = [table.labels[j] for j in table.seen(spec.recipe.zero_shot)]
+    parent = spec.parent and spec.parent.key(table)
     return {
         "format": FORMAT,
-        "key": spec.key(table.digest),
+        "key": spec.key(table),
         "plan": spec.plan,
         "parent": parent,
         "spec": spec.to_json(),
@@ -119,12 +121,15 @@ def _identity(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
 def _train(
     run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator, parent: Run | None
 ) -> None:
+    table = table.with_labels(table.seen(spec.recipe.zero_shot))
+    labels, checkpoint = spec.label_space(table), run.folder / "checkpoint.safetensors"
+    download = parent is None and (spec.recipe.freeze_backbone or not checkpoint.is_file())
     torch.manual_seed(spec.seed)
-    labels = LabelSpace(table.labels, tuple(table.positive_ratio().tolist()))
-    checkpoint = run.folder / "checkpoint.safetensors"
-    network = spec.build(labels, download=parent is None and not checkpoint.is_file())
+    network: Any = spec.build(labels, download)
     if parent:
         network.inherit(load_tensors(parent.folder / "weights.safetensors")[0])
+    if spec.caches_features and (size := cache_bytes(network.backbone, len(table.images))) > 1e9:
+        print(f"This run's feature cache takes {size / 1e9:.0f} GB in all.", file=sys.__stderr__)
     history = Trainer(network, spec, table, checkpoint, accelerator).fit()
     if accelerator.is_main_process:
         run.save_network(network, spec, labels)
@@ -134,22 +139,17 @@ def _train(
 
 def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator) -> None:
     network = run.load_network()[0].to(accelerator.device)
-    dtype, kind = choose_dtype(spec.runtime.precision, accelerator.device), network.head.gives
-    outputs = {
-        split: score(network, frames_for(spec, table, split), dtype, spec.recipe.batch_size)
-        for split in ["val", *["test"] * spec.runtime.score_test]
-    }
+    dtype, test = choose_dtype(spec.runtime.precision, accelerator.device), None
+    validation = measure(
+        network, spec, table.with_labels(table.seen(spec.recipe.zero_shot)), "val", dtype
+    )
+    if spec.runtime.score_test:
+        test, outputs, labels = assess_test(network, spec, table, dtype)
     if not accelerator.is_main_process:
         return
-    validation = rounded(metrics(outputs["val"]["final"], table.values[table.rows("val")], kind))
     write_json(run.folder / "validation.json", validation)
-    test = None
-    if "test" in outputs:
-        test = summarise(outputs["test"], table, kind)
-        scores = {name: torch.from_numpy(values) for name, values in outputs["test"].items()}
-        save_tensors(
-            run.folder / "scores.safetensors", scores, {"labels": table.labels, "kind": kind}
-        )
+    if test:
+        run.save_scores(outputs, labels, network.head.gives)
         write_json(run.folder / "metrics.json", test["metrics"]["final"])
     results = {
         "parameters": sum(parameter.numel() for parameter in network.parameters()),

@@ -1,0 +1,19 @@
+title: VOC 2007
+source: >-
+  Download the training/validation data, and if you like the test data, from
+  http://host.robots.ox.ac.uk/pascal/VOC/voc2007/ and unpack them.
+terms: The photos are from Flickr, and its terms of use apply.
+credit: PASCAL VOC 2007, by Everingham et al. (IJCV 2010).
+layout:
+  - VOCdevkit/VOC2007/JPEGImages/000005.jpg
+  - VOCdevkit/VOC2007/Annotations/000005.xml
+  - VOCdevkit/VOC2007/ImageSets/Main/aeroplane_trainval.txt
+tasks: [tags]
+folds: 4
+images: 5011
+may_lack: 5
+labels: 20
+label_names: [
+  aeroplane, bicycle, bird, boat, bottle, bus, car, cat, chair, cow, diningtable, dog, horse,
+  motorbike, person, pottedplant, sheep, sofa, train, tvmonitor
+  ]

@@ -1,0 +1,122 @@
+"""Time and memory at scale. These need an idle machine."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import label2label
+from label2label.data.toy import read_toy
+from label2label.experiments.measure import peak_bytes, take_turns
+from label2label.models import lesa
+from label2label.models.interface import LabelSpace
+from label2label.models.registry import make_head
+
+pytestmark = pytest.mark.slow
+_MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
+
+
+def cost(name, *arguments):
+    """The seconds and the peak MiB of a program. A small parent keeps our own size out of it."""
+    command = [sys.executable, "-c", _MEASURE, Path(sys.executable).parent / name, *arguments]
+    start = time.perf_counter()
+    peak = subprocess.check_output(list(map(str, command)))
+    return time.perf_counter() - start, float(peak)
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """Folders of 2,000 and of 20,000 synthetic images, each with a label file."""
+    toy, made = read_toy(), []
+    for count in 2_000, 20_000:
+        made.append(folder := tmp_path_factory.mktemp("images"))
+        names, rows = [f"{i}.bmp" for i in range(count)], np.arange(count) % 1200
+        for name, path in zip(names, toy.paths(rows), strict=True):
+            os.link(path, folder / name)
+        pd.DataFrame(toy.values[rows], names, toy.labels).to_csv(folder / "labels.csv")
+    return made
+
+
+def test_ten_times_the_images_in_capped_memory(folders):
+    settings = ["--profile=smoke", "--set=epochs=1", "--set=cache_mb=1", "--set=size=96"]
+    few, many = (cost("label2label", "train", f / "labels.csv", *settings) for f in folders)
+    print(f"\nTraining on 2,000 and 20,000 images (s, MiB): {few}, {many}")
+    assert many[0] <= 11 * few[0] and many[1] <= 1.2 * few[1]
+
+
+def test_prediction_is_streamed(folders):
+    run = label2label.train("toy", profile="smoke").folder
+    few, many = (cost("label2label", "predict", run, folder) for folder in folders)
+    print(f"\nPredicting 2,000 and 20,000 images (s, MiB): {few}, {many}")
+    assert many[1] <= 1.2 * few[1]
+
+
+def test_help_is_quick():
+    seconds = np.median([cost("label2label", "--help")[0] for _ in range(5)])
+    print(f"\n--help: {seconds:.2f} s")
+    assert seconds < 1
+
+
+def test_ten_million_label_rows(tmp_path):
+    rng, classes = np.random.default_rng(0), [f"/m/{j:05x}" for j in range(7186)]
+    with (tmp_path / "labels.csv").open("w") as file:
+        file.write("ImageID,Source,LabelName,Confidence\n")
+        for image, labels in enumerate(rng.integers(7186, size=(1_000_000, 10))):
+            file.writelines(
+                f"{image:016x},verification,{classes[j]},{j % 2}\n" for j in labels.tolist()
+            )
+    program = (
+        "import sys; from label2label.data.openimages import read_image_labels as read\n"
+        "assert read(sys.argv[1], [f'/m/{j:05x}' for j in range(7186)])[1].stored.nnz > 9.9e6"
+    )
+    seconds, mebibytes = cost("python", "-c", program, tmp_path / "labels.csv")
+    print(f"\n10 million rows: {seconds:.1f} s, {mebibytes:.0f} MiB")
+    assert seconds < 60 and mebibytes < 2048
+
+
+class AllPairs(torch.autograd.Function):
+    """The ranking loss over all C x C pairs, an image at a time so that it fits in memory."""
+
+    @staticmethod
+    def forward(context, scores, targets):
+        losses, gradients = [], []
+        for s, y in zip(scores, targets, strict=True):
+            with torch.enable_grad():
+                s = s.detach().requires_grad_()
+                hinges = (1 + s[None] - s[:, None]).relu() * (y[:, None] * (1 - y[None]))
+                losses.append(hinges.sum() / hinges.count_nonzero().clamp(min=1) / len(scores))
+                gradients += torch.autograd.grad(losses[-1], s)
+        context.gradient = torch.stack(gradients)
+        return sum(losses).detach()
+
+    @staticmethod
+    def backward(context, outer):
+        return outer * context.gradient, None
+
+
+def test_a_step_at_the_size_of_open_images(monkeypatch):
+    torch.manual_seed(0)
+    head = make_head("lesa", LabelSpace(("",) * 7186, vectors=torch.randn(7186, 300)), 512)
+    features, targets = torch.rand(32, 512, 14, 14), (torch.rand(32, 7186) < 0.001).float()
+    losses, cpu = {}, torch.device("cpu")
+
+    def step(ranking_loss):
+        monkeypatch.setattr(lesa, "ranking_loss", ranking_loss)
+        losses[ranking_loss] = head.loss(features, targets)
+        losses[ranking_loss].backward()
+
+    ours = lesa.ranking_loss
+    peak = peak_bytes(lambda: step(ours), cpu) / 2**20
+    tasks = {"sorted": lambda: step(ours), "pairs": lambda: step(AllPairs.apply)}
+    seconds = {name: times[0] for name, times in take_turns(tasks, cpu, 1, warm_up=0).items()}
+    print(f"\nA step at 7,186 labels: {peak:.0f} MiB; seconds: {seconds}")
+    torch.testing.assert_close(*losses.values(), atol=1e-4, rtol=1e-4)
+    assert peak < 1024 and seconds["pairs"] > 10 * seconds["sorted"]
