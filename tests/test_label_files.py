@@ -34,7 +34,8 @@ SAME = {
     "r table": '"image" "Hat" "Glasses"\n"1" "a.jpg" 1 0\n"2" "b.jpg" 1 1\n',
     "r table, ids": '"id" "Hat" "Glasses"\n"1" "a" 1 0\n"2" "b" 1 1\n',
     "celeba": "2\nHat Glasses \na.jpg  1 -1\nb.jpg  1  1\n",
-    "open images": "ImageID,Source,LabelName,Confidence\na,x,Hat,1\na,x,Glasses,0\nb,x,Hat,1.0\nb,y,Glasses,1",
+    "open images": "ImageID,Source,LabelName,Confidence\n"
+    "a,x,Hat,1\na,x,Glasses,0\nb,x,Hat,1.0\nb,y,Glasses,1",
     "words": "image;Hat;Glasses\na.jpg;Yes;no\nb.jpg;TRUE;1,0\n",
     "floats": "image,Hat,Glasses\na.jpg,1.0,-1.0\nb.jpg,1.0,1.0\n",
     **{f"tags {s!r}": f'image,tags\na.jpg,Hat\nb.jpg,"Hat{s}Glasses"\n' for s in " ,;|"},

@@ -30,9 +30,10 @@ def build(method, settings):
         for name, tensor in network.state_dict().items():
             if tensor.is_floating_point() and tensor.ndim == 1:
                 tensor.add_(0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor))
-    targets = torch.randint(2, (4, 5)).float()
+    targets = torch.randint(2, (8, 5)).float()
     targets[0, 0] = torch.nan
-    return network, torch.randint(256, (4, 3, 48, 48)).byte(), targets
+    # Images of noise alone look alike, and a BatchNorm on their logits would magnify rounding.
+    return network, (torch.rand(8, 3, 1, 1) * torch.randint(256, (8, 3, 48, 48))).byte(), targets
 
 
 def test_every_method_is_a_variant():

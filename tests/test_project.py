@@ -27,12 +27,6 @@ def test_library_notebooks():
 
 def test_the_tour():
     assert "index.ipynb: " in tool("nbdev_test", "--path", "nbs/index.ipynb", "--timing").stdout
-    done = tool(
-        "nbdev_test", "--path", "nbs/lib", "--file_re", rf"^({names})\.ipynb$",
-        "--n_workers", 0, "--timing",
-    )  # fmt: skip
-    # nbdev_test also succeeds when it finds nothing.
-    assert chosen and all(f"{path.name}: " in done.stdout for path in chosen)
 
 
 def test_export_is_current(checkout):

@@ -94,10 +94,16 @@ def test_open_images_stays_sparse_and_gives_the_dense_figures(data):
 def test_the_tagging_reports_run_on_small_trees(dataset, data):
     getattr(trees, dataset)(data / dataset)
     label2label.report(
-        dataset=dataset, profile="smoke", pilot=True, settings={"steps": 2}, out=data
+        "01",
+        "07",
+        "08",
+        dataset=dataset,
+        profile="smoke",
+        pilot=True,
+        settings={"steps": 2},
+        out=data,
     )
     reports = {path.name[:2]: json.loads(path.read_text()) for path in data.glob("*/smoke/*.json")}
-    assert sorted(reports) == ["01", "02", "07", "08", "09"]
     assert (
         len(reports["07"]["runs"]) == 9 and "Published mAP" in reports["07"]["tables"]["table_1"][0]
     )

@@ -53,7 +53,7 @@ def test_a_sweep_through_submitit_trains_each_run_once(toy, tmp_path, monkeypatc
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path))
     monkeypatch.setattr(train, "Trainer", None)  # so the workers, not this process, must train
     runs = sweep([specify("toy", "fc", "smoke", seed) for seed in range(4)], toy, {"workers": 2})
-    assert len(list((tmp_path / "jobs").iterdir())) == 2
+    assert len(list(tmp_path.glob("jobs/*/*_result.pkl"))) == 2
     assert [len(run.record["history"]["provenance"]) for run in runs] == [1] * 4
 
 

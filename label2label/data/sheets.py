@@ -206,16 +206,28 @@ def _workbook(path: Path) -> list[list[_Row]]:
     return sheets
 
 
+def _top(rows: Iterator[_Row]) -> list[_Row]:
+    try:
+        return list(islice(rows, _PREAMBLE))
+    except csv.Error:  # under a wrong separator, a long line is one huge cell
+        return []
+
+
+def _fits(top: list[_Row], place: int) -> bool:
+    """Whether the row below a header has as many cells."""
+    return place + 1 < len(top) and len(top[place + 1][1]) >= len(top[max(place, 0)][1])
+
+
 def _find_table(source: str, readings: Iterable[Iterable[_Row]], only_one: bool) -> Sheet:
     """The table in the first of `readings` that has one."""
     streams = [iter(reading) for reading in readings]
-    tops = [list(islice(stream, _PREAMBLE)) for stream in streams]
+    tops = [_top(stream) for stream in streams]
     for by_name in True, False:
         places = [_header_place(top, by_name) for top in tops]
         found = [(i, place) for i, place in enumerate(places) if place is not None]
         if len(found) > 1 and only_one:
             raise UserError(f"{source} has tables on {len(found)} sheets. Keep one sheet.")
-        for i, place in found:
+        for i, place in sorted(found, key=lambda at: not _fits(tops[at[0]], at[1])):
             header = tops[i][place][1] if place >= 0 else None
             return _sheet(source, header, list(chain(tops[i][place + 1 :], streams[i])))
     if tops[-1:] and tops[-1] and all(cells[0].isdecimal() and cells[1:] for _, cells in tops[-1]):

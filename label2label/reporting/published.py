@@ -31,4 +31,5 @@ def published_table(comparison: Comparison, dataset: str) -> pd.DataFrame:
     ]
     # The main paper's Table 5 names a backbone in each row. All other tables use ResNet-50.
     parts = [re.split(r", (?=ResNet|ViT)", row) + ["ResNet-50"] for row in cells["row"]]
-    return cells.assign(row=[part[0] for part in parts], backbone=[part[1] for part in parts])
+    cells = cells.assign(row=[part[0] for part in parts], backbone=[part[1] for part in parts])
+    return cells.astype({"row": str, "backbone": str})
