@@ -6,9 +6,11 @@
 __all__ = ['app', 'report', 'train', 'predict', 'evaluate', 'import_', 'bench', 'check', 'main']
 
 # %% ../nbs/lib/cli.ipynb #567ed660
+import io
 import json
 import os
 import sys
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
@@ -276,6 +278,9 @@ def check(
 
 def main() -> None:
     """The `label2label` command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # label names may be in any script
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
     try:
         app()
     except (UserError, OSError) as error:

@@ -43,6 +43,7 @@ SAME = {
     "tags listed": "image,tags\na.jpg,['Hat']\nb.jpg,\"['Hat', 'Glasses']\"\n",
     "long": "image,label\na.jpg,Hat\nb.jpg,Hat\nb.jpg,Glasses\n",
     **{f"column {c}": WIDE.replace("image", c) for c in ("FILE", "Filename", "path", "ID", "Foto")},
+    "remarks": "image,Hat,Glasses,Notes\na.jpg,1,0,checked\nb.jpg,1,1,\n",
     "image last": "Hat,Glasses,file\n1,0,a\n1,1,b\n",
     "id and file": "id,file,Hat,Glasses\n0,a.jpg,1,0\n1,b.jpg,1,1\n",
     "backslashes": "image,Hat,Glasses\nphotos\\a.jpg,1,0\nC:\\old\\photos\\b.JPG,1,1\n",
@@ -103,6 +104,12 @@ def test_unknown_is_never_zero(tmp_path):
 def test_a_row_without_tags_has_every_label_absent(nothing, tmp_path):
     listing = read_labels(save(tmp_path, f"image,tags\na.jpg,Hat\n{nothing}\n"))
     assert listing.values.tolist() == [[1], [0]]
+
+
+def test_spellings_of_one_tag_are_merged_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="HAT.*one label"):
+        listing = read_labels(save(tmp_path, "image,tags\na.jpg,HAT\nb.jpg,Hat\nc.jpg,Hat\n"))
+    assert listing.labels == ("Hat",) and listing.values.all()
 
 
 def test_ids_and_another_image_folder(folder, tmp_path_factory):

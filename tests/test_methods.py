@@ -30,6 +30,8 @@ def build(method, settings):
         for name, tensor in network.state_dict().items():
             if tensor.is_floating_point() and tensor.ndim == 1:
                 tensor.add_(0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor))
+        for layer in network.backbone.body[::3]:  # or the features would hardly depend on the image
+            torch.nn.init.kaiming_normal_(layer.weight)
     targets = torch.randint(2, (8, 5)).float()
     targets[0, 0] = torch.nan
     # Images of noise alone look alike, and a BatchNorm on their logits would magnify rounding.

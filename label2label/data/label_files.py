@@ -9,6 +9,9 @@ __all__ = ['Listing', 'read_scores', 'read_labels']
 import json
 import math
 import re
+import unicodedata
+import warnings
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -98,10 +101,18 @@ def _wide(sheet: Sheet, rows: np.ndarray, columns: _Columns, parse: _Parser) -> 
     return labels, values[firsts]
 
 
-def _numbered(sheet: Sheet, labels: list[str]) -> dict[str, int]:
-    numbers = {label: j for j, label in enumerate(dict.fromkeys(labels))}
-    check_limit(f"The number of labels in {sheet.source}", len(numbers), MOST_LABELS)
-    return numbers
+def _numbered(sheet: Sheet, uses: list[str]) -> tuple[list[str], dict[str, int]]:
+    """The labels, and each spelling's number. `HAT` and `Hat.` are slips for a commoner `Hat`."""
+    counts, spellings = Counter(uses), dict[str, list[str]]()
+    for name in counts:
+        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        spellings.setdefault(key, []).append(name)
+    check_limit(f"The number of labels in {sheet.source}", len(spellings), MOST_LABELS)
+    for names in spellings.values():
+        if len(names) > 1:
+            warnings.warn(f"{sheet.source}: {names} are read as one label.", stacklevel=2)
+    labels = [max(names, key=counts.__getitem__) for names in spellings.values()]
+    return labels, {name: j for j, names in enumerate(spellings.values()) for name in names}
 
 
 def _tag_list(sheet: Sheet, rows: np.ndarray, heading: str, cells: list[str]) -> _Filled:
@@ -119,24 +130,24 @@ def _tag_list(sheet: Sheet, rows: np.ndarray, heading: str, cells: list[str]) ->
             if said.setdefault(row, set(tags[i])) != set(tags[i]):
                 advice = " For one label per row, call the column `label`."
                 raise sheet.refuse(i, heading, _CONFLICT + advice)
-    numbers = _numbered(sheet, [tag for found in tags for tag in found])
-    values = np.zeros((rows.max() + 1, len(numbers)), dtype="f2")
+    labels, numbers = _numbered(sheet, [tag for found in tags for tag in found])
+    values = np.zeros((rows.max() + 1, len(labels)), dtype="f2")
     values[rows[unknown]] = np.nan
     for row, found in zip(rows, tags, strict=True):
         values[row, [numbers[tag] for tag in found]] = 1
-    return list(numbers), values
+    return labels, values
 
 
 def _long(sheet: Sheet, rows: np.ndarray, names: list[str], cells: np.ndarray) -> _Filled:
     if "" in names:
         raise sheet.refuse(names.index(""), "label", "the label's name is empty.")
-    numbers = _numbered(sheet, names)
+    labels, numbers = _numbered(sheet, names)
     columns = np.array([numbers[name] for name in names])
-    values = np.full((rows.max() + 1, len(numbers)), np.nan, dtype=cells.dtype)
+    values = np.full((rows.max() + 1, len(labels)), np.nan, dtype=cells.dtype)
     values[rows[::-1], columns[::-1]] = cells[::-1]
     for row in np.flatnonzero((values[rows, columns] != cells) & ~np.isnan(cells)):
         raise sheet.refuse(row, names[row], _CONFLICT)
-    return list(numbers), values
+    return labels, values
 
 
 def _holds_values(cells: list[str], parse: _Parser) -> bool:
@@ -146,15 +157,30 @@ def _holds_values(cells: list[str], parse: _Parser) -> bool:
         return False
 
 
+_REMARKS = re.compile("(note|remark|comment|description|caption|source|url)s?")
+
+
 def _fill(sheet: Sheet, rows: np.ndarray, columns: _Columns, parse: _Parser) -> _Filled:
+    columns = [
+        (heading, cells)
+        for heading, cells in columns
+        if not _REMARKS.fullmatch(heading_key(heading)) or _holds_values(cells, parse)
+    ]
     by_key = {heading_key(heading): (heading, cells) for heading, cells in columns}
     names = next((by_key[key] for key in TAG_COLUMNS + LABEL_COLUMNS if key in by_key), None)
     if names and not _holds_values(names[1], parse):
         for key in "value", "confidence", "present", "score", "probability":
-            if key in by_key and len(by_key.keys() - {"source"}) == 2:
+            if key in by_key and len(columns) == 2:
                 return _long(sheet, rows, names[1], _column(sheet, *by_key[key], parse))
         if len(columns) == 1:
             return _tag_list(sheet, rows, *names)
+        other = next(heading for heading, cells in columns if cells is not names[1])
+        raise sheet.refuse(
+            0,
+            other,
+            f"the labels are in {names[0]!r}, so this column has no meaning. Remove one of the "
+            "two.",
+        )
     return _wide(sheet, rows, columns, parse) if columns else ([], np.empty((0, 0)))
 
 # %% ../../nbs/lib/data/label_files.ipynb #7c72b0f4

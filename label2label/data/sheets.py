@@ -9,6 +9,7 @@ __all__ = ['TAG_COLUMNS', 'LABEL_COLUMNS', 'as_text', 'heading_key', 'Sheet', 'r
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ def as_text(name: str) -> str:
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip().strip("\ufeff")
+    cell = unicodedata.normalize("NFC", cell).strip().strip("\ufeff")
     return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
 
 # %% ../../nbs/lib/data/sheets.ipynb #3e91e4e0
@@ -153,7 +154,7 @@ def _sheet(source: str, header: list[str] | None, rows: list[_Row]) -> Sheet:
 # %% ../../nbs/lib/data/sheets.ipynb #00140f3d
 def _numbered(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[_Row]:
     for number, raw in rows:
-        if any(cells := [_clean(cell) for cell in raw]):
+        if any(cells := [_clean(cell) for cell in raw]) and not cells[0].startswith("```"):
             yield number, cells
 
 
