@@ -13,3 +13,6 @@ label_names: [
   red, scarf, skin_exposure, white, yellow
   ]
 label_digest: 79d2196be596f51e
+known_copies:
+  "fc90d72d4625cb73": >-
+    In this copy the images were shrunk to 320 px and re-encoded.

@@ -19,3 +19,7 @@ label_names: [
   Wearing_Lipstick, Wearing_Necklace, Wearing_Necktie, Young
   ]
 label_digest: 25c1b2fcd5becb57
+known_copies:
+  "3cae6b7945e094c2": >-
+    In this copy the images were re-encoded as JPEG at quality 75, and the label files rebuilt
+    from public conversions.

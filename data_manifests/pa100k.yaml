@@ -8,3 +8,6 @@ layout:
 images: 100000
 labels: 26
 label_digest: 6e96b00ac0e6a534
+known_copies:
+  "19b21a6551cd8a52": >-
+    This copy has only images 1 to 2,000, re-encoded, all from the official training split.

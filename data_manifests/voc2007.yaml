@@ -17,3 +17,8 @@ label_names: [
   aeroplane, bicycle, bird, boat, bottle, bus, car, cat, chair, cow, diningtable, dog, horse,
   motorbike, person, pottedplant, sheep, sofa, train, tvmonitor
   ]
+known_copies:
+  "8aeb6561b1fdcd45": >-
+    This copy has 5,008 of the 5,011 trainval images, shrunk to 224 px and re-encoded, and no
+    official test split, so 30 % is held out. Its figures cannot be compared with published VOC
+    figures.

@@ -125,6 +125,8 @@ class Predictor:
                 if attention:
                     self._draw(window, row, attention / f"{i + 1:05d}-{Path(names[i]).stem}.png")
                 yield names[i], row
+        if len(self.failures) == len(images):
+            raise UserError("\n".join(["No image could be read.", *self.failures]))
 
     @torch.no_grad()
     def _draw(self, window: np.ndarray, scores: np.ndarray, path: Path) -> None:

@@ -44,8 +44,9 @@ def _hashed(name: str) -> np.ndarray:
 @lru_cache(maxsize=16)
 def _encoded(names: tuple[str, ...]) -> np.ndarray:
     import torch
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer, logging
 
+    logging.disable_progress_bar()
     try:
         with torch.random.fork_rng(devices=[]):
             tokenizer = AutoTokenizer.from_pretrained(_ENCODER)

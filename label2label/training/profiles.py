@@ -54,7 +54,7 @@ _TAGS_CPU: Settings = _FROZEN | {
     "pool": 2,
     "width": 128,
     "head_lr": 2e-3,
-    "epochs": 6,
+    "epochs": 4,
     "monitor": "mAP",
     "keep": "best",
 }
@@ -105,6 +105,11 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "pa100k": _PEDESTRIANS | {"size": (128, 64)},
         "toy": _TINY | {"flip": False, "shift": 1, "epochs": 6},
         "voc2007": _TAGS_CPU,
+        # Each tagging method has the better of two rates, by validation mAP.
+        **{
+            f"voc2007, {method}": {"head_lr": 1e-2}
+            for method in ("fc", "warp", "attention_per_label", "attention_per_cluster")
+        },
         "nuswide": _TAGS_CPU | {"epochs": 2},
         "openimages": _TAGS_CPU | _ZERO_SHOT | {"epochs": 1, "checks": 10},
         OWN: {
@@ -154,10 +159,13 @@ def default_profile(dataset: str) -> str:
     return "paper" if dataset != "toy" and torch.cuda.is_available() else "cpu"
 
 
-def profile_settings(profile: str, dataset: str, zero_shot: bool = False) -> Settings:
+def profile_settings(
+    profile: str, dataset: str, method: str = "", zero_shot: bool = False
+) -> Settings:
     """What a profile sets for a data set."""
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
     parts = PROFILES[profile]
     settings = parts["base"] | parts.get(OWN if dataset.startswith(OWN) else dataset, {})
+    settings |= parts.get(f"{dataset}, {method}", {})
     return settings | _ZERO_SHOT | parts.get(f"{dataset}, zero-shot", {}) if zero_shot else settings

@@ -144,7 +144,7 @@ def specify(
         able = ", ".join(name for name, kind in METHODS.items() if issubclass(kind, VectorHead))
         raise UserError(f"{method} cannot score a label that it never saw. These can: {able}.")
 
-    merged = profile_settings(profile, dataset, zero_shot)
+    merged = profile_settings(profile, dataset, method, zero_shot)
     if head.gives == "score":  # it has no threshold, and so no error
         merged.setdefault("monitor", "mAP")
     if given.get("backbone", merged.get("backbone")) != merged.get("backbone"):

@@ -46,7 +46,10 @@ def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: 
         )
     for split in "train", "val", *["test"] * spec.runtime.score_test:
         if not len(table.rows(split)):
-            raise UserError(f"{table.name} has no image in its {split} split.")
+            raise UserError(
+                f"{table.name} has no image in its {split} split. Training, validation and test "
+                "each need at least one image, from a group of their own."
+            )
     table.seen(spec.recipe.zero_shot)  # a fold that does not exist stops us now
     run = locate(spec, table) if folder is None else Run(folder)
     _check_owner(run, spec.key(table))
