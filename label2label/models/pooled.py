@@ -69,14 +69,14 @@ class Fast0Tag(VectorHead):
     options_type = Fast0TagOptions
 
     def __init__(self, labels: LabelSpace, channels: int, options: Fast0TagOptions) -> None:
-        super().__init__(labels)
+        super().__init__(labels, options)
         d, out = options.width, self.vectors.shape[1]
         self.mlp = nn.Sequential(
             nn.Linear(channels, d), nn.ReLU(), nn.Linear(d, d), nn.ReLU(), nn.Linear(d, out)
         )
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
-        return {"final": self.score(self.mlp(features.mean((2, 3))))}
+        return self.outputs(self.score(self.mlp(features.mean((2, 3)))))
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         return ranknet_loss(self(features)["final"], targets)

@@ -39,7 +39,7 @@ class RegionHead(VectorHead):
     """A head that scores each label through an attention over regions."""
 
     def __init__(self, labels: LabelSpace, channels: int, options: RegionOptions) -> None:
-        super().__init__(labels)
+        super().__init__(labels, options)
         self.width = d = options.width or channels
         conv = he_normal(nn.Conv2d(channels, d, 2))
         self.conv = nn.Sequential(nn.ZeroPad2d((0, 1, 0, 1)), conv, nn.BatchNorm2d(d), nn.ReLU())
@@ -56,8 +56,7 @@ class RegionHead(VectorHead):
         """The scores, and where each label's attention peaks, as shares of the sides."""
         scores, logits, used = self.attend(self.regions(features))
         peak, (rows, columns) = logits.argmax(-1).gather(1, used), features.shape[2:]
-        return {
-            "final": scores,
+        return self.outputs(scores) | {
             "x": (peak % columns + 0.5) / columns,
             "y": (peak // columns + 0.5) / rows,
         }

@@ -19,6 +19,7 @@ from .interface import Head, LabelSpace, Options
 # %% ../../nbs/lib/models/zero_shot.ipynb #67268cae
 class VectorOptions(Options):
     vectors: str = "glove"  # see `data.vectors`
+    log_softmax: bool = False
 
 
 class VectorHead(Head):
@@ -27,8 +28,9 @@ class VectorHead(Head):
     gives = "score"
     vectors: Tensor
 
-    def __init__(self, labels: LabelSpace) -> None:
+    def __init__(self, labels: LabelSpace, options: VectorOptions) -> None:
         super().__init__()
+        self.log_softmax = options.log_softmax
         if labels.vectors is None:
             raise UserError(f"{type(self).__name__} needs a vector for each label.")
         self.register_buffer("vectors", F.normalize(torch.as_tensor(labels.vectors).float()))
@@ -39,6 +41,13 @@ class VectorHead(Head):
             return directions @ self.vectors.T
         with torch.autocast(directions.device.type, enabled=False):
             return directions.float() @ self.vectors.T
+
+    def outputs(self, scores: Tensor) -> dict[str, Tensor]:
+        """The named outputs for scores (B, C)."""
+        if not self.log_softmax:
+            return {"final": scores}
+        offset = -scores.logsumexp(1, keepdim=True)
+        return {"raw": scores, "blind": offset.expand_as(scores), "final": scores + offset}
 
     def relabelled(self, vectors: Tensor) -> Self:
         """A copy of the trained head that scores the labels with these vectors (C, d)."""

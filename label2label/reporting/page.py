@@ -93,6 +93,7 @@ table { border-collapse: collapse; font-size: .88rem; }
 th, td { padding: .28rem .55rem; text-align: left; border-bottom: 1px solid #e6e8eb; }
 th { border-bottom: 2px solid #1c2128; vertical-align: bottom; font-size: .8rem; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
+td:first-child { white-space: nowrap; }
 .ours { color: #14558c; font-weight: 600; }
 .published { color: #9a4f05; }
 .empty { color: #767d87; }

@@ -110,6 +110,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
             f"voc2007, {method}": {"head_lr": 1e-2}
             for method in ("fc", "warp", "attention_per_label", "attention_per_cluster")
         },
+        "voc2007, zero-shot": {"log_softmax": True},
         "nuswide": _TAGS_CPU | {"epochs": 2},
         "openimages": _TAGS_CPU | _ZERO_SHOT | {"epochs": 1, "checks": 10},
         OWN: {

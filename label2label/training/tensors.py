@@ -28,6 +28,7 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Any = None) -
             save_file(plain, temporary, {"notes": json.dumps(notes)})
         except SafetensorError as error:  # how the library reports a full disk
             raise OSError(str(error)) from error
+        temporary.chmod(path.parent.stat().st_mode & 0o666)  # the library makes it private
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
