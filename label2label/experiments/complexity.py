@@ -85,6 +85,8 @@ def _cost(
     if device.type == "cpu" and work > _MOST_CPU_FLOPS:
         return cost | dict.fromkeys(("memory_mib", "train_ms", "predict_ms"))
     tasks = timed_tasks(spec, network, inputs, labels)
+    if device.type == "cpu" and work / batch > 2e10:  # seconds long, and so steady enough
+        rounds = 1
     for name, seconds in take_turns(tasks, device, rounds, warm_up=1).items():
         cost[f"{name}_ms"] = 1000 * statistics.median(seconds) / batch
     return cost | {"memory_mib": peak_bytes(tasks["train"], device) / 2**20}

@@ -80,7 +80,7 @@ def plot_word_attention(probe: dict[str, Any], photos: np.ndarray | None = None)
     keys = [
         (OURS, "o", "Word: present"),
         (GREY, "o", "Word: absent"),
-        ("black", "$✓$", "True label: present"),
+        ("black", "", "✓ The true label is present"),
         (_WRONG, "s", "The word is wrong"),
     ]
     handles = [Line2D([], [], color=c, marker=m, linestyle="", label=text) for c, m, text in keys]

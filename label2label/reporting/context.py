@@ -16,7 +16,8 @@ from ..experiments.study import Record
 def hardware(provenances: Iterable[dict[str, Any]]) -> str:
     """The distinct machines among `provenances`."""
     names = (
-        f"{p['device']} ({p['threads']} threads, {p['precision']}, torch {p['versions']['torch']})"
+        f"{p['device']} ({p['threads']} thread{'s' * (p['threads'] > 1)}, {p['precision']}, "
+        f"torch {p['versions']['torch']})"
         for p in provenances
     )
     return "; ".join(dict.fromkeys(names))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from ..evaluation.intervals import Gap, paired_gap, verdict
@@ -44,6 +45,9 @@ def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
     table, figure = cost_table(costs), Figure(figsize=(9.5, 7.6))
     x = _COLUMNS[against]
     for axes, name in zip(figure.subplots(2, 2).flat, list(_COLUMNS.values())[-4:], strict=True):
+        axes.set_prop_cycle(
+            color=[colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
+        )
         for (method, line), marker in zip(
             table.groupby("Method", sort=False), "osD^v<>PXph*Hd" * 9, strict=False
         ):
@@ -71,8 +75,8 @@ def cost_findings(result: dict[str, Any]) -> list[str]:
         f"and {ours['predict_ms'] / fc['predict_ms']:.2f} times as long to predict.",
         f"From {growth.columns[0]:,} to {growth.columns[-1]:,} labels, the arithmetic of the "
         "head grows most for "
-        f"{factors.idxmax()} ({factors.max():,.0f} times) and least for {factors.idxmin()} "
-        f"({factors.min():,.0f} times).",
+        f"{factors.idxmax()} ({factors.max():,.1f} times) and least for {factors.idxmin()} "
+        f"({factors.min():,.1f} times).",
     ]
 
 # %% ../../nbs/lib/reporting/costs.ipynb #57826ae2
