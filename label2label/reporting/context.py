@@ -39,7 +39,7 @@ def describe_budget(records: Sequence[Record]) -> str:
     recipe, seeds = spec["recipe"], sorted({record["spec"]["seed"] for record in records})
     widths = {r["spec"]["options"]["width"] for r in records if "width" in r["spec"]["options"]}
     backbone = recipe["backbone"] + (
-        f" without its last {-1 - recipe['stage']} stage(s)" if recipe["stage"] < -1 else ""
+        f" cut {-1 - recipe['stage']} stage short" if recipe["stage"] < -1 else ""
     )
     backbone += " (frozen)" * recipe.get("freeze_backbone", False)
     vectors = {
@@ -52,7 +52,7 @@ def describe_budget(records: Sequence[Record]) -> str:
         + "".join(f"head width {width}, " for width in sorted(widths))
         + "".join(f"{source} label vectors, " for source in sorted(vectors))
         + f"{history['step']:,} steps of {recipe['batch_size']} images, "
-        f"keeping {kept}. Seeds: {', '.join(map(str, seeds))}. Hardware: {machines}."
+        f"keeping {kept}. Seeds among its runs: {', '.join(map(str, seeds))}. Hardware: {machines}."
     )
 
 

@@ -79,7 +79,7 @@ _PAGE = """<!doctype html>
 <title>{{ title }}</title>
 <style>
 body { font: 16px/1.55 system-ui, sans-serif; color: #1c2128; background: white;
-  max-width: 66rem; margin: 2rem auto; padding: 0 1.2rem; }
+  max-width: 74rem; margin: 2rem auto; padding: 0 1.2rem; }
 h1 { font-size: 1.9rem; line-height: 1.2; margin-bottom: .3rem; }
 h2 { font-size: 1.3rem; margin-top: 2.2rem; border-bottom: 1px solid #d8dce1; }
 p, li, figcaption { max-width: 52rem; }
@@ -96,7 +96,7 @@ th { border-bottom: 2px solid #1c2128; vertical-align: bottom; font-size: .8rem;
 td:first-child { white-space: nowrap; }
 .ours { color: #14558c; font-weight: 600; }
 .published { color: #9a4f05; }
-.empty { color: #767d87; }
+.empty { color: #767d87; white-space: nowrap; }
 .holds, .contradicted, .not-resolved { font-weight: 600; white-space: nowrap; }
 .holds { background: #dcf3e1; } .contradicted { background: #fbdfdd; }
 .not-resolved { background: #eef0f2; }
