@@ -18,7 +18,7 @@ lab: install
 # After editing a notebook.
 export: install
 	$(BIN)/ruff format --quiet nbs tests
-	$(BIN)/nbdev_clean --clear_all
+	$(BIN)/nbdev_clean
 	$(BIN)/nbdev_export
 
 install: .venv/installed

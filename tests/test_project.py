@@ -37,7 +37,7 @@ def test_export_is_current(checkout):
 
 def test_notebooks_are_clean(checkout):
     before = contents(checkout, "*.ipynb")
-    tool("nbdev_clean", "--clear_all", cwd=checkout)
+    tool("nbdev_clean", cwd=checkout)
     after = contents(checkout, "*.ipynb")
     assert before and [name for name in before if before[name] != after[name]] == []
 
