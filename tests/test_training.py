@@ -79,6 +79,17 @@ def test_the_paper_profile_takes_steps(dataset, method, real_data, tmp_path):
     (tmp_path / "weights.safetensors").unlink()
 
 
+@pytest.mark.slow
+def test_the_paper_profile_lowers_its_loss_on_lfwa(real_data, tmp_path):
+    table = load_dataset("lfwa")
+    few = table.take(np.concatenate([table.rows("train")[::44], table.rows("val")[:2]]))
+    settings = {"steps": 8, "score_test": False, "keep": "last"}
+    run = train.get_run(specify("lfwa", "label2label", "paper", 0, settings), few, tmp_path)
+    losses = [loss for _, loss, _ in run.record["history"]["losses"]]
+    print(f"\nLosses: {losses}")
+    assert np.mean(losses[-3:]) < np.mean(losses[:3])
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_cuda_agrees_with_the_cpu(toy):
     from label2label.training.scoring import frames_for, score
