@@ -7,6 +7,7 @@ __all__ = ['training_twin', 'autocast', 'predict_batches']
 
 # %% ../../nbs/lib/models/fast.ipynb #d67bbb51
 import copy
+import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -69,17 +70,33 @@ def _fold_norms(model: nn.Module, fixed: bool) -> None:
             body.set_submodule(norm_name, nn.Identity())
 
 # %% ../../nbs/lib/models/fast.ipynb #fd0df515
+class _FastDropout(nn.Dropout):
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and x.is_cpu) or torch.compiler.is_compiling():
+            return super().forward(x)
+        words = torch.empty(math.ceil(x.numel() / 4), dtype=torch.int64).random_(-(2**63), None)
+        draws = words.view(torch.int16)[: x.numel()].view(x.shape)
+        return x * (draws >= round(self.p * 2**16) - 2**15).to(x.dtype).div_(1 - self.p)
+
+
+def _swap_dropout(model: nn.Module) -> None:
+    for name, part in list(model.named_modules()):
+        if type(part) is nn.Dropout and 0.001 < part.p < 0.999:
+            model.set_submodule(name, _FastDropout(part.p).train(part.training))
+
+# %% ../../nbs/lib/models/fast.ipynb #b561c8bd
 def training_twin(model: nn.Module, compiled: bool = False) -> Any:
     """A faster network or head with the very same tensors: training it trains `model`."""
     shared = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
     twin = copy.deepcopy(model, shared)
     _fold_norms(twin, fixed=False)
+    _swap_dropout(twin)
     swap_attention(twin)
     if compiled:
         twin.compile()
     return twin
 
-# %% ../../nbs/lib/models/fast.ipynb #b561c8bd
+# %% ../../nbs/lib/models/fast.ipynb #c012x14
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     """Mixed precision, or nothing if `dtype` is fp32."""
     return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
