@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['assets', 'home', 'data_folder', 'runs_folder', 'cache_folder', 'atomic', 'write_text', 'write_json', 'read_json',
-           'fingerprint']
+           'fingerprint', 'content_digest']
 
 # %% ../nbs/lib/files.ipynb #3e25058e
 import hashlib
@@ -97,3 +97,21 @@ def read_json(path: Path) -> Any:
 def fingerprint(value: Any) -> str:
     """Sixteen hex digits that depend only on the content of a JSON-like value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+# %% ../nbs/lib/files.ipynb #c012x14
+def content_digest(paths: list[Path]) -> str:
+    """A hash of the files' bytes, in order."""
+    state, content = hashlib.sha256(), hashlib.sha256()
+    try:
+        for path in paths:
+            stat = path.stat()
+            state.update(repr((str(path), stat.st_size, stat.st_ctime_ns)).encode())
+        memo = cache_folder() / "digests" / state.hexdigest()[:32]
+        if memo.is_file():
+            return memo.read_text()
+        for path in paths:
+            content.update(hashlib.sha256(path.read_bytes()).digest())
+    except OSError as error:
+        raise UserError(f"Cannot read the image {error.filename}: {error.strerror}.") from error
+    write_text(memo, content.hexdigest())
+    return content.hexdigest()

@@ -21,30 +21,29 @@ if TYPE_CHECKING:
     from label2label.predictor import Predictor
 
 # %% ../nbs/lib/predict.ipynb #959119f3
+def _image_column(table: "pd.DataFrame") -> Iterable[Any]:
+    """The column with PIL images, the only column, or the one that a label file would use."""
+    from PIL import Image
+
+    from label2label.data.sheets import read_sheet
+
+    for _, column in table.items():
+        if table.shape[1] == 1 or any(isinstance(cell, Image.Image) for cell in column):
+            return column
+    return read_sheet(table).images
+
+
 def _named(images: Any) -> list[tuple[str, Any]]:
     """Each image with its name in the output: its path, or for a PIL image its number."""
     from PIL import Image
 
     from label2label.data.names import image_files
-    from label2label.data.sheets import read_sheet
 
     if hasattr(images, "columns"):
-        pictures = [
-            column
-            for _, column in images.items()
-            if any(isinstance(x, Image.Image) for x in column)
-        ]
-        images = (
-            pictures[0]
-            if pictures
-            else images.iloc[:, 0]
-            if images.shape[1] == 1
-            else read_sheet(images).images
-        )
+        images = _image_column(images)
+    single = isinstance(images, str | os.PathLike | Image.Image)
     found: list[tuple[str, Any]] = []
-    for i, image in enumerate(
-        [images] if isinstance(images, str | os.PathLike | Image.Image) else images
-    ):
+    for i, image in enumerate([images] if single else images):
         if isinstance(image, Image.Image):
             found.append((str(i), image))
         elif not isinstance(image, str | os.PathLike):

@@ -42,7 +42,8 @@ def _known_cells(known: Any, images: Sequence[str], labels: Sequence[str]) -> np
         rows = np.array([row.get(index.find(name), -1) for name in images])
         if (rows < 0).all():
             raise UserError(f"The known labels name none of the images, such as {images[0]}.")
-        names, values = list(listing.labels), np.where(rows[:, None] < 0, -1, listing.values[rows])
+        names = list(listing.labels)
+        values = np.where(rows[:, None] < 0, -1, listing.values[rows])
     for name in names:
         if name not in labels:
             raise unknown("label", name, labels)
@@ -82,11 +83,9 @@ class Predictor:
         attention: Path | None = None,
     ) -> Iterator[tuple[str, np.ndarray]]:
         """For each named image that decodes, its probabilities, or failing those its scores."""
-        head, framing, names = (
-            self.network.head,
-            self.spec.recipe.framing,
-            [name for name, _ in images],
-        )
+        head = self.network.head
+        framing = self.spec.recipe.framing
+        names = [name for name, _ in images]
         if known is not None and not head.reads_known:
             raise UserError(
                 f"{self.spec.method} cannot use known labels; label2label and ctran can."

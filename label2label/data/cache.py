@@ -22,9 +22,9 @@ from PIL import Image
 from tqdm import tqdm
 
 from .images import Framing, open_image, to_rgb
-from .table import LabelTable, content_digest
+from .table import LabelTable
 from ..errors import UserError
-from ..files import atomic, cache_folder, fingerprint
+from ..files import atomic, cache_folder, content_digest, fingerprint
 
 # %% ../../nbs/lib/data/cache.ipynb #46b9e63f
 def try_decoding(

@@ -68,7 +68,9 @@ def read_nuswide(root: Path) -> LabelTable:
         images += names
         parts += [part.lower()] * len(names)
         blocks.append(sparse.csr_array(np.stack(columns, axis=1)))
-    labels, values, checked = list(concepts), sparse.vstack(blocks, "csr"), np.arange(len(concepts))
+    labels = list(concepts)
+    values = sparse.vstack(blocks, "csr")
+    checked = np.arange(len(concepts))
     if with_tags := (root / "NUS_WID_Tags" / "AllTags1k.txt").is_file():
         tags = read_names(root / "NUS_WID_Tags" / "TagList1k.txt")
         seen = [j for j, tag in enumerate(tags) if tag not in concepts]
@@ -76,7 +78,8 @@ def read_nuswide(root: Path) -> LabelTable:
         values = sparse.hstack([values, _tags(root, images, len(tags))[:, seen]], "csr")
     protocol = Protocol((3, 5), (checked,) * with_tags, supervised=checked, test_unlabelled=False)
     paths = np.array(images)
-    split, cells = hold_out(np.array(parts), paths, "val", _VALIDATION_SHARE), Sparse(values, 0)
+    split = hold_out(np.array(parts), paths, "val", _VALIDATION_SHARE)
+    cells = Sparse(values, 0)
     return LabelTable(
         "nuswide", root / "Flickr", paths, tuple(labels), cells, split, paths, {}, protocol
     )

@@ -19,7 +19,8 @@ def read_pa100k(root: Path) -> LabelTable:
     path = root / "annotation.mat"
     variables = [f"{part}_{kind}" for kind in ("images_name", "label") for part in SPLITS]
     labels, *content = read_matlab(path, "attributes", *variables)
-    images, values = np.concatenate(content[:3]), binary(np.concatenate(content[3:]), path)
+    images = np.concatenate(content[:3])
+    values = binary(np.concatenate(content[3:]), path)
     split = np.repeat(SPLITS, [len(names) for names in content[:3]])
     groups = (np.arange(len(images)) // 50).astype(str)
     nested = root / "release_data" / "release_data"

@@ -172,11 +172,22 @@ def _cell_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _worksheet(computed: Any, written: Any) -> list[_Row]:
+    """Rows of one length. A formula that was never computed stays as its text."""
+    computed.reset_dimensions(), written.reset_dimensions()
+    texts = (
+        [_cell_text(formula if v is None else v) for v, formula in zip(*pair, strict=True)]
+        for pair in zip(computed.values, written.values, strict=True)
+    )
+    rows = list(_numbered(enumerate(texts, start=1)))
+    width = max((len(cells) for _, cells in rows), default=0)
+    return [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
+
+
 def _workbook(path: Path) -> list[list[_Row]]:
-    """The rows of each visible sheet. A formula that was never computed stays as its text."""
+    """The rows of each visible sheet."""
     from openpyxl import load_workbook
 
-    sheets = []
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -184,27 +195,12 @@ def _workbook(path: Path) -> list[list[_Row]]:
         books = [
             load_workbook(io.BytesIO(path.read_bytes()), True, data_only=d) for d in (True, False)
         ]
-        for computed, written in zip(*(book.worksheets for book in books), strict=True):
-            computed.reset_dimensions(), written.reset_dimensions()
-            rows = list(
-                _numbered(
-                    (
-                        number,
-                        [_cell_text(b if a is None else a) for a, b in zip(*pair, strict=True)],
-                    )
-                    for number, pair in enumerate(
-                        zip(computed.values, written.values, strict=True), 1
-                    )
-                )
-            )
-            width = max((len(cells) for _, cells in rows), default=0)
-            if computed.sheet_state == "visible":
-                sheets.append([(n, cells + [""] * (width - len(cells))) for n, cells in rows])
+        pairs = zip(*(book.worksheets for book in books), strict=True)
+        return [_worksheet(*pair) for pair in pairs if pair[0].sheet_state == "visible"]
     except UserError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl raise many kinds
         raise UserError(f"{path} is damaged, cut off, or not an .xlsx file: {error}") from error
-    return sheets
 
 
 def _top(rows: Iterator[_Row]) -> list[_Row]:

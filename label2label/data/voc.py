@@ -54,7 +54,8 @@ def read_voc(root: Path) -> LabelTable:
     split = np.full(len(ids), "train")
     if (lists / f"{labels[0]}_test.txt").is_file():
         test_ids, test_values = _read_part(lists, labels, "test")
-        ids, values = np.concatenate([ids, test_ids]), np.concatenate([values, test_values])
+        ids = np.concatenate([ids, test_ids])
+        values = np.concatenate([values, test_values])
         split = np.concatenate([split, np.full(len(test_ids), "test")])
     else:
         split = hold_out(split, ids, "test", 0.3)

@@ -49,7 +49,8 @@ def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | Non
     judged = (truth >= 0).any(1)
     said, true = (predicted & (truth >= 0))[judged], (truth == 1)[judged]
     both, n_said, n_true = (said & true).sum(1), said.sum(1), true.sum(1)
-    precision, recall = percent(ratio(both, n_said, 0.0)), percent(ratio(both, n_true, 0.0))
+    precision = percent(ratio(both, n_said, 0.0))
+    recall = percent(ratio(both, n_true, 0.0))
     f1 = None
     if precision is not None and recall is not None:
         f1 = 2 * precision * recall / (precision + recall or 1)
@@ -65,7 +66,8 @@ def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | Non
 def threshold_metrics(scores: np.ndarray, truth: np.ndarray, kind: Kind) -> dict[str, float | None]:
     """The metrics that need a decision for each cell."""
     predicted = decide(scores, kind)
-    errors, balanced = label_errors(predicted, truth), _balanced_accuracies(predicted, truth)
+    errors = label_errors(predicted, truth)
+    balanced = _balanced_accuracies(predicted, truth)
     return {
         "error": percent(errors),
         "attribute_accuracy": percent(1 - errors),
@@ -91,13 +93,10 @@ def by_label(scores: np.ndarray, truth: np.ndarray, kind: Kind) -> dict[str, np.
     result = {"AP": rank(scores, truth).average_precisions(np.ones(len(truth), bool))}
     if kind != "score":
         predicted = decide(scores, kind)
-        said, found = (predicted & (truth >= 0)).sum(0), (predicted & (truth == 1)).sum(0)
-        result["error"], result["mA"] = (
-            label_errors(predicted, truth),
-            _balanced_accuracies(predicted, truth),
-        )
-        result["precision"], result["recall"] = (
-            ratio(found, said),
-            ratio(found, (truth == 1).sum(0)),
-        )
+        said = (predicted & (truth >= 0)).sum(0)
+        found = (predicted & (truth == 1)).sum(0)
+        result["error"] = label_errors(predicted, truth)
+        result["mA"] = _balanced_accuracies(predicted, truth)
+        result["precision"] = ratio(found, said)
+        result["recall"] = ratio(found, (truth == 1).sum(0))
     return {name: 100 * values for name, values in result.items()}

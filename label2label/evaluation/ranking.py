@@ -64,7 +64,8 @@ class Ranking:
 
     def metrics(self, kept: np.ndarray, top_k: Sequence[int] = ()) -> dict[str, float | None]:
         """mAP and the figures at each K, on the `kept` images."""
-        precisions, positives = self.average_precisions(kept), (self.present & kept[self.row]).sum()
+        precisions = self.average_precisions(kept)
+        positives = (self.present & kept[self.row]).sum()
         result = {
             "mAP": percent(precisions),
             "labels_left_out_of_mAP": int(np.isnan(precisions).sum()),

@@ -118,13 +118,11 @@ def summarise(
         },
     }
     if unseen is None:
-        summary["commoner_value"] = _measurer(
-            _frequencies(table, "test"), table, "probability", None
-        )(every)
+        guesses = _frequencies(table, "test")
+        summary["commoner_value"] = _measurer(guesses, table, "probability", None)(every)
     else:
-        summary["random"] = _measurer(_RandomScores(len(table.labels)), table, "score", unseen)(
-            every
-        )
+        noise = _RandomScores(len(table.labels))
+        summary["random"] = _measurer(noise, table, "score", unseen)(every)
         summary["unseen"] = [table.labels[j] for j in unseen]
     if decides(truth, kind):
         said = decide(final, kind)

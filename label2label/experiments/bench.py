@@ -17,6 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from ..data.manifests import read_manifest
+from .complexity import any_pixels
 from .measure import take_turns
 from ..models.fast import autocast, predict_batches, training_twin
 from ..models.interface import LabelSpace
@@ -35,7 +36,8 @@ def _plain(
     network: Any, pixels: Tensor, targets: Tensor, dtype: torch.dtype, layout: torch.memory_format
 ) -> dict[str, Callable]:
     """A training step and a prediction, as anyone would write them."""
-    trained, pixels = copy.deepcopy(network).train(), pixels.contiguous(memory_format=layout)
+    trained = copy.deepcopy(network).train()
+    pixels = pixels.contiguous(memory_format=layout)
     trained.to(memory_format=layout)
     learning = [parameter for parameter in trained.parameters() if parameter.requires_grad]
     optimizer = torch.optim.SGD(learning, lr=0.01, momentum=0.9, weight_decay=1e-3)
@@ -56,19 +58,15 @@ def benchmark(
     rounds: int = 7, profile: str = "paper", settings: Settings | None = None
 ) -> dict[str, Any]:
     """Images per second for each contender, and the ratios of the medians."""
-    spec, device = specify("lfwa", "label2label", profile, 0, settings), default_device()
+    spec = specify("lfwa", "label2label", profile, 0, settings)
+    device = default_device()
     recipe, dtype = spec.recipe, choose_dtype(spec.runtime.precision, device)
     keep_freed_memory()
     torch.manual_seed(0)
     names = read_manifest("lfwa").label_names
-    network: Any = (
-        spec.build(LabelSpace(names, (0.5,) * len(names)), download=False).to(device).eval()
-    )
-    pixels = (
-        torch.randint(256, (recipe.batch_size, *recipe.size, 3), device=device)
-        .byte()
-        .permute(0, 3, 1, 2)
-    )
+    network: Any = spec.build(LabelSpace(names, (0.5,) * len(names)), download=False)
+    network.to(device).eval()
+    pixels = any_pixels(spec).to(device)
     targets = torch.randint(2, (len(pixels), len(names)), device=device).float()
     with torch.no_grad():
         features = network.backbone(pixels).contiguous()

@@ -42,11 +42,8 @@ def any_labels(count: int) -> LabelSpace:
 
 def any_pixels(spec: RunSpec) -> Tensor:
     """A random batch of the recipe's size."""
-    return (
-        torch.randint(256, (spec.recipe.batch_size, *spec.recipe.size, 3))
-        .byte()
-        .permute(0, 3, 1, 2)
-    )
+    shape = (spec.recipe.batch_size, *spec.recipe.size, 3)
+    return torch.randint(256, shape, dtype=torch.uint8).permute(0, 3, 1, 2)
 
 
 def timed_tasks(
@@ -57,7 +54,8 @@ def timed_tasks(
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     dtype, inputs = choose_dtype(spec.runtime.precision, device), inputs.to(device)
     targets = (torch.rand(len(inputs), labels, device=device).argsort(1) < 3).float()
-    twin, optimizer = training_twin(network).train(), make_optimizer(network, spec.recipe)
+    twin = training_twin(network).train()
+    optimizer = make_optimizer(network, spec.recipe)
     return {
         "predict": predict_batches(network, repeat(inputs), dtype).__next__,
         "train": partial(take_step, twin, optimizer, inputs, targets, dtype),
@@ -148,10 +146,8 @@ def side_by_side(
     """For each named head, the seconds of a batch in every round, and the bytes of a step."""
     keep_freed_memory()
     torch.manual_seed(0)
-    device, features = (
-        default_device(),
-        torch.rand(shape).contiguous(memory_format=torch.channels_last),
-    )
+    device = default_device()
+    features = torch.rand(shape).contiguous(memory_format=torch.channels_last)
     tasks = {
         name: timed_tasks(s, _head_alone(s, labels, shape[1]), features, labels)
         for name, s in specs.items()

@@ -84,10 +84,8 @@ BASELINE_CLAIMS = [
 ]
 
 # %% ../../nbs/lib/experiments/rows.ipynb #0fdab5b0
-_NO_ORDER, _ORDERED = (
-    "Label2Label, no word positions",
-    "Label2Label, word positions (mean of 3 orders)",
-)
+_NO_ORDER = "Label2Label, no word positions"
+_ORDERED = "Label2Label, word positions (mean of 3 orders)"
 _MASKED, _UNMASKED = "Label2Label, mask ratio 0.1", "Label2Label, mask ratio 0"
 _TWO_STAGE = "IC-MLM, two-stage"
 

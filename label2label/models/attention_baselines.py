@@ -25,7 +25,8 @@ class AttentionPerLabel(RegionHead):
     def __init__(self, labels: LabelSpace, channels: int, options: RegionOptions) -> None:
         super().__init__(labels, channels, options)
         d = self.width
-        self.keys, self.queries = he_normal(nn.Linear(d, d)), nn.Linear(self.vectors.shape[1], d)
+        self.keys = he_normal(nn.Linear(d, d))
+        self.queries = nn.Linear(self.vectors.shape[1], d)
         nn.init.normal_(self.queries.weight)  # its input has length one, not variance one
         self.p = nn.Parameter(torch.randn(d) / d**0.5)
 

@@ -36,11 +36,9 @@ class CNNRNN(Head):
         super().__init__()
         d, self.end, self.options = options.width, len(labels), options
         self.tokens = nn.Parameter(torch.randn(len(labels) + 1, d) / d**0.5)
-        self.lstm, self.from_lstm, self.from_image = (
-            nn.LSTMCell(d, d),
-            nn.Linear(d, d),
-            nn.Linear(channels, d),
-        )
+        self.lstm = nn.LSTMCell(d, d)
+        self.from_lstm = nn.Linear(d, d)
+        self.from_image = nn.Linear(channels, d)
         frequencies = torch.tensor(labels.frequencies or [0.0] * len(labels))
         self.register_buffer("place", frequencies.argsort(descending=True, stable=True).argsort())
 
@@ -56,17 +54,14 @@ class CNNRNN(Head):
         return tokens[:, None] == torch.arange(self.end, device=tokens.device)
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        image, present, barred = (
-            self.from_image(features.mean((2, 3))),
-            targets > 0.5,
-            targets.isnan(),
-        )
-        lengths, order = present.sum(1), self.place.where(present, self.end).argsort(dim=1)
-        last, state, total = (
-            torch.full_like(lengths, self.end),
-            None,
-            image.new_zeros((), dtype=torch.float32),
-        )
+        image = self.from_image(features.mean((2, 3)))
+        present = targets > 0.5
+        barred = targets.isnan()
+        lengths = present.sum(1)
+        order = self.place.where(present, self.end).argsort(dim=1)
+        last = torch.full_like(lengths, self.end)
+        state = None
+        total = image.new_zeros((), dtype=torch.float32)
         for t in range(int(lengths.max()) + 1):
             log_p, state = self._step(image, last, state, barred)
             last = order[:, min(t, self.end - 1)].where(t < lengths, self.end)

@@ -13,63 +13,12 @@ from itertools import chain
 from typing import Any
 
 import torch
-from torch import Tensor, fx, nn
+from torch import Tensor, nn
 
 from .fast_attention import FastAttention, swap_attention
+from .folding import fold_norms
 
 # %% ../../nbs/lib/models/fast.ipynb #c5ab221c
-class _FoldedConv(nn.Module):
-    """A convolution and the fixed BatchNorm after it, as one convolution."""
-
-    def __init__(self, conv: nn.Conv2d, norm: nn.BatchNorm2d) -> None:
-        super().__init__()
-        self.conv: Any = conv
-        self.norm: Any = norm
-
-    def folded(self) -> tuple[Tensor, Tensor]:
-        conv, norm = self.conv, self.norm
-        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-        centre = norm.running_mean if conv.bias is None else norm.running_mean - conv.bias
-        return conv.weight * scale.view(-1, 1, 1, 1), norm.bias - scale * centre
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.conv._conv_forward(x, *self.folded())
-
-    def for_good(self) -> nn.Conv2d:
-        self.conv.weight, self.conv.bias = map(nn.Parameter, self.folded())
-        return self.conv
-
-
-def _conv_norm_pairs(body: nn.Module) -> list[tuple[str, str]]:
-    try:
-        calls = [node for node in fx.Tracer().trace(body).nodes if node.op == "call_module"]
-    except Exception:  # tracing fails in many ways, and only costs us this saving
-        return []
-    names = [str(node.target) for node in calls]
-    once = {node: name for node, name in zip(calls, names, strict=True) if names.count(name) == 1}
-    return [
-        (name, once[user])
-        for node, name in once.items()
-        if type(body.get_submodule(name)) is nn.Conv2d and len(node.users) == 1
-        for user in node.users
-        if user in once and type(body.get_submodule(once[user])) is nn.BatchNorm2d
-    ]
-
-
-def _fold_norms(model: nn.Module, fixed: bool) -> None:
-    """Fold each BatchNorm that is frozen or, if the weights are `fixed`, every one."""
-    body = dict(model.named_modules()).get("backbone.body")
-    if body is None or not any(isinstance(part, nn.BatchNorm2d) for part in body.modules()):
-        return
-    for conv_name, norm_name in _conv_norm_pairs(body):
-        conv: Any = body.get_submodule(conv_name)
-        norm: Any = body.get_submodule(norm_name)
-        if norm.affine and norm.track_running_stats and (fixed or not norm.weight.requires_grad):
-            pair = _FoldedConv(conv, norm)
-            body.set_submodule(conv_name, pair.for_good() if fixed else pair)
-            body.set_submodule(norm_name, nn.Identity())
-
-# %% ../../nbs/lib/models/fast.ipynb #fd0df515
 class _FastDropout(nn.Dropout):
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and x.is_cpu) or torch.compiler.is_compiling():
@@ -84,19 +33,24 @@ def _swap_dropout(model: nn.Module) -> None:
         if type(part) is nn.Dropout and 0.001 < part.p < 0.999:
             model.set_submodule(name, _FastDropout(part.p).train(part.training))
 
-# %% ../../nbs/lib/models/fast.ipynb #b561c8bd
+# %% ../../nbs/lib/models/fast.ipynb #1625f2fa
+def _swap_parts(model: nn.Module, fixed: bool) -> None:
+    if (body := dict(model.named_modules()).get("backbone.body")) is not None:
+        fold_norms(body, fixed)
+    _swap_dropout(model)
+    swap_attention(model, fixed)
+
+
 def training_twin(model: nn.Module, compiled: bool = False) -> Any:
     """A faster network or head with the very same tensors: training it trains `model`."""
     shared = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
     twin = copy.deepcopy(model, shared)
-    _fold_norms(twin, fixed=False)
-    _swap_dropout(twin)
-    swap_attention(twin)
+    _swap_parts(twin, fixed=False)
     if compiled:
         twin.compile()
     return twin
 
-# %% ../../nbs/lib/models/fast.ipynb #c012x14
+# %% ../../nbs/lib/models/fast.ipynb #821f2e3a
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     """Mixed precision, or nothing if `dtype` is fp32."""
     return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
@@ -105,8 +59,7 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 @torch.no_grad()
 def _snapshot(model: nn.Module, dtype: torch.dtype) -> nn.Module:
     snapshot: Any = copy.deepcopy(model).eval()
-    _fold_norms(snapshot, fixed=True)
-    swap_attention(snapshot, fixed=True)
+    _swap_parts(snapshot, fixed=True)
     for part in snapshot.modules():
         if isinstance(part, nn.Conv2d | nn.Linear | FastAttention):
             part.to(dtype)

@@ -60,7 +60,8 @@ class FastAttention(nn.Module):
         return self.out_proj(read.transpose(1, 2).flatten(2)), None
 
     def _cross(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        (w_q, w_k, w_v), (b_q, _, b_v) = self.in_proj_weight.chunk(3), self.in_proj_bias.chunk(3)
+        w_q, w_k, w_v = self.in_proj_weight.chunk(3)
+        b_q, _, b_v = self.in_proj_bias.chunk(3)
         q = self._split(F.linear(query, w_q, b_q))
         (batch, r, d), m, h = key.shape, query.shape[1], self.heads
         wider = (h - 1) * m * r  # the price of attending at full width, in rows of length d

@@ -43,6 +43,5 @@ class Label2Label(AQN):
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         logits = self(features)
-        return self.bce(logits["aqn"], targets) + self.mlm_weight * self.bce(
-            logits["final"], targets
-        )
+        aqn_loss, mlm_loss = self.bce(logits["aqn"], targets), self.bce(logits["final"], targets)
+        return aqn_loss + self.mlm_weight * mlm_loss

@@ -117,11 +117,9 @@ class PostNormLayer(nn.Module):
     def __init__(self, options: TransformerOptions) -> None:
         super().__init__()
         d = options.width
-        self.attention, self.norm1, self.norm2 = (
-            _attention(options),
-            nn.LayerNorm(d),
-            nn.LayerNorm(d),
-        )
+        self.attention = _attention(options)
+        self.norm1 = nn.LayerNorm(d)
+        self.norm2 = nn.LayerNorm(d)
         self.linear1 = nn.Linear(d, options.feedforward)
         self.linear2 = nn.Linear(options.feedforward, d)
         self.dropout = nn.Dropout(options.dropout)

@@ -30,7 +30,7 @@ class WARP(Head):
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         return warp_loss(self(features)["final"], targets)
 
-# %% ../../nbs/lib/models/pooled.ipynb #022f12eb
+# %% ../../nbs/lib/models/pooled.ipynb #36487ba6
 class WSABIEOptions(Options):
     rank: PositiveInt = 100
     bound: PositiveFloat = 1.0
@@ -58,7 +58,7 @@ class WSABIE(Head):
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         return warp_loss(self(features)["final"], targets)
 
-# %% ../../nbs/lib/models/pooled.ipynb #f56a17d0
+# %% ../../nbs/lib/models/pooled.ipynb #c011x13
 class Fast0TagOptions(VectorOptions):
     width: PositiveInt = 2048  # of the two hidden layers
 

@@ -73,10 +73,8 @@ def judge(study: Study, results: Results, claims: Sequence[Claim]) -> pd.DataFra
     """A line for each claim: the published gap, ours with its interval, and the verdict."""
     lines = []
     for claim in claims:
-        gap, reference = (
-            _our_gap(claim, results, study.dataset),
-            claim.comparison.reference(study.dataset),
-        )
+        gap = _our_gap(claim, results, study.dataset)
+        reference = claim.comparison.reference(study.dataset)
         published = (
             {f"Published gap ({reference})": _published_gap(claim, reference)}
             if claim.comparison.source

@@ -6,6 +6,7 @@
 __all__ = ['report_notebooks', 'find_notebook', 'execute', 'jobs']
 
 # %% ../../nbs/lib/reporting/execute.ipynb #f8ec8d7b
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,18 +34,28 @@ def find_notebook(name: str) -> Path:
     raise unknown("notebook", name, report_notebooks())
 
 # %% ../../nbs/lib/reporting/execute.ipynb #7dcf6fa8
+def _connection(folder: Path) -> dict[str, str]:
+    """Reach the kernel through sockets in `folder`, and not through a port, where that works."""
+    path = str(folder / "kernel")
+    fits = os.name == "posix" and len(os.fsencode(path)) < 100  # the system's limit for a socket
+    return {"transport": "ipc", "ip": path} if fits else {}
+
+
 def execute(notebook: Path, parameters: dict[str, Any]) -> None:
     """Run a notebook, which writes its own report."""
     import papermill
+    from traitlets.config import Config
 
     known = papermill.inspect_notebook(str(notebook))
     for name in parameters:
         if name not in known:
             raise unknown(f"parameter of {notebook.stem}", name, known)
     with tempfile.TemporaryDirectory() as folder:
+        executed = Path(folder) / notebook.name
+        config = Config({"KernelManager": _connection(Path(folder))})
         try:
             papermill.execute_notebook(
-                notebook, Path(folder) / notebook.name, parameters, progress_bar=False
+                notebook, executed, parameters, progress_bar=False, config=config
             )
         except papermill.PapermillExecutionError as error:
             if error.ename == UserError.__name__:

@@ -22,7 +22,7 @@ from .context import cautions, describe_budget, describe_data
 from .index import REPORT_FORMAT, write_index
 from .page import fragment, grid, page, picture, prose
 from .plots import to_png
-from .tables import run_list
+from .run_tables import run_list
 
 # %% ../../nbs/lib/reporting/report.ipynb #433d9914
 _TOP = """<p class="context">{{ context | join(" ") }}</p>

@@ -4,14 +4,12 @@
 
 # %% auto #0
 __all__ = ['METRIC_NAMES', 'main_metric', 'resolve', 'values', 'compare', 'compare_all', 'layer_table', 'attribute_errors',
-           'revisions', 'all_metrics', 'settings_table', 'epoch_choice', 'run_list']
+           'revisions']
 
 # %% ../../nbs/lib/reporting/tables.ipynb #186345ee
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..data.manifests import read_manifest
@@ -141,65 +139,6 @@ def revisions(records: Sequence[Record]) -> pd.DataFrame:
                 "Spoiled": counts["spoiled"],
                 "Net": counts["corrected"] - counts["spoiled"],
                 "Final error %": values([record], "error").mean(),
-            }
-        )
-    return pd.DataFrame(lines)
-
-# %% ../../nbs/lib/reporting/tables.ipynb #1c513f42
-def all_metrics(records: Sequence[Record]) -> pd.DataFrame:
-    """Every metric of every output, as the mean over seeds."""
-    keys = [key for key in records[0]["test"]["metrics"]["final"] if "left_out" not in key]
-    table = pd.DataFrame({"Metric": {key: METRIC_NAMES.get(key, key) for key in keys}})
-    table["Validation"] = pd.DataFrame([r["validation"] for r in records], dtype=float).mean()
-    for output in records[0]["test"]["metrics"]:
-        table[f"Ours, test ({output})"] = [
-            values(records, name, output).mean() for name in table.index
-        ]
-    return table
-
-
-def settings_table(record: Record) -> pd.DataFrame:
-    """The recipe and the head's options."""
-    settings = record["spec"]["recipe"] | record["spec"]["options"]
-    return pd.DataFrame({"Setting": list(settings), "Value": map(json.dumps, settings.values())})
-
-# %% ../../nbs/lib/reporting/tables.ipynb #1204d19c
-def epoch_choice(records: Sequence[Record]) -> pd.DataFrame:
-    """For each seed, the kept epoch against the one that is best on test."""
-    lines = []
-    for record in records:
-        history = record["history"]
-        curve = np.array(
-            [epoch.get("watched_test_error") for epoch in history["epochs"]], dtype=float
-        )
-        watched = not np.isnan(curve).any()
-        lines.append(
-            {
-                "Seed": record["spec"]["seed"],
-                "Kept epoch": history["kept_epoch"],
-                "Ours, error %": values([record], "error").mean(),
-                "Best epoch on test": int(curve.argmin()) + 1 if watched else None,
-                "Ours, had we chosen on test": curve.min(),
-                "It would have added": curve[history["kept_epoch"] - 1] - curve.min(),
-            }
-        )
-    return pd.DataFrame(lines).astype({"Best epoch on test": "Int64"})
-
-
-def run_list(records: Sequence[Record]) -> pd.DataFrame:
-    """Where each figure comes from."""
-    metric = "error" if all("error" in record["validation"] for record in records) else "mAP"
-    lines = []
-    for record in records:
-        history, starts = record["history"], record["history"]["provenance"]
-        lines.append(
-            {
-                "Run": f"{record['spec']['method']}-{record['key']}",
-                "Seed": record["spec"]["seed"],
-                f"Validation {metric} %": record["validation"].get(metric),
-                "Training minutes": history["seconds"] / 60,
-                "Waiting for data %": 100 * history["waiting_seconds"] / history["seconds"],
-                "Commit": ", ".join(dict.fromkeys(start["commit"] or "none" for start in starts)),
             }
         )
     return pd.DataFrame(lines)

@@ -24,9 +24,8 @@ from tqdm import tqdm
 from ..data.batches import stack
 from ..data.cache import try_decoding
 from ..data.images import Framing
-from ..data.table import content_digest
 from ..errors import UserError
-from ..files import cache_folder, fingerprint
+from ..files import cache_folder, content_digest, fingerprint
 from ..models.backbones import Backbone
 from ..models.fast import predict_batches
 from ..models.interface import Head
@@ -69,10 +68,8 @@ class Features:
     def __init__(
         self, backbone: Backbone, paths: list[Path], framing: Framing, dtype: torch.dtype
     ) -> None:
-        self.framing, shape = (
-            Framing(*backbone.grid),
-            (len(paths), *backbone.grid, backbone.channels),
-        )
+        self.framing = Framing(*backbone.grid)
+        shape = (len(paths), *backbone.grid, backbone.channels)
         parts = [
             content_digest(paths),
             astuple(framing),

@@ -54,16 +54,12 @@ def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: 
     run = locate(spec, table) if folder is None else Run(folder)
     _check_owner(run, spec.key(table))
     with _claim(run, spec, table, accelerator, wait):
-        finished, trained = run.is_finished(spec.runtime.score_test), run.is_finished(False)
+        finished = run.is_finished(spec.runtime.score_test)
+        trained = run.is_finished(False)
         accelerator.wait_for_everyone()
         if not trained:
-            _train(
-                run,
-                spec,
-                table,
-                accelerator,
-                get_run(spec.parent, table, wait=wait) if spec.parent else None,
-            )
+            parent = get_run(spec.parent, table, wait=wait) if spec.parent else None
+            _train(run, spec, table, accelerator, parent)
         if not finished:
             _assess(run, spec, table, accelerator)
     return run
