@@ -19,6 +19,7 @@ from label2label.training.train import get_run
 ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS, TAGGING])
 VARIANTS = [(row.method, row.runs(1)[0][1]) for row in ROWS]
 VARIANTS += [("label2label", {"query_encoder": True, "aqn_layers": 2, "loss": "weighted"})]
+VARIANTS += [(method, {}) for method in METHODS if method not in dict(VARIANTS)]
 each_variant = pytest.mark.parametrize(("method", "settings"), VARIANTS, ids=str)
 
 
@@ -36,10 +37,6 @@ def build(method, settings):
     targets[0, 0] = torch.nan
     # Images of noise alone look alike, and a BatchNorm on their logits would magnify rounding.
     return network, (torch.rand(8, 3, 1, 1) * torch.randint(256, (8, 3, 48, 48))).byte(), targets
-
-
-def test_every_method_is_a_variant():
-    assert {method for method, _ in VARIANTS} == set(METHODS)
 
 
 @each_variant
