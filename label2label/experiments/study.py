@@ -7,7 +7,7 @@ __all__ = ['Record', 'Results', 'Study']
 
 # %% ../../nbs/lib/experiments/study.ipynb #b2b87d36
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -110,10 +110,13 @@ class Study:
         run = locate(spec, self.table)
         return run.record if run.is_finished() else None
 
-    def plan(self, rows: Iterable[Row]) -> str:
+    def missing(self, rows: Iterable[Row]) -> list[RunSpec]:
+        """The runs of `rows` that have no record yet."""
+        return [spec for spec in self._specs(rows) if self._record(spec) is None]
+
+    def plan(self, rows: Sequence[Row]) -> str:
         """How many runs `rows` need, how many are done, and how long the rest will take."""
-        specs = self._specs(rows)
-        missing = [spec for spec in specs if self._record(spec) is None]
+        specs, missing = self._specs(rows), self.missing(rows)
         text = f"Runs needed: {len(specs)}. Done: {len(specs) - len(missing)}."
         if missing and self.trains:
             text += (
@@ -134,8 +137,7 @@ class Study:
         """The records of each row, by seed. Each is kept beside the reports as its run ends."""
         rows = list(rows)
         if self.trains:
-            missing = [spec for spec in self._specs(rows) if self._record(spec) is None]
-            sweep(missing, self.table, self.executor, done=self._finished)
+            sweep(self.missing(rows), self.table, self.executor, done=self._finished)
         results = {}
         for row in rows:
             found = (self._record(self.spec(row, seed)) for seed, _ in row.runs(self.seeds))

@@ -31,7 +31,13 @@ TAGGING = Comparison(
 )
 TAGGING_CLAIMS = [
     *(
-        Claim(f"Ten attentions beat {name} on F1", TAGGING, LESA_NAME, name, metric="f1@K")
+        Claim(
+            f"Ten attentions beat {name.replace('One', 'one')} on F1",
+            TAGGING,
+            LESA_NAME,
+            name,
+            metric="f1@K",
+        )
         for name in reversed(TAGGING.rows)
         if name != LESA_NAME
     ),

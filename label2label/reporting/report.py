@@ -7,6 +7,7 @@ __all__ = ['Report']
 
 # %% ../../nbs/lib/reporting/report.ipynb #77d52a26
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from IPython.display import HTML, display
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from ..experiments.rows import Row
 from ..experiments.study import Study
 from ..files import assets, fingerprint, write_json, write_text
 from .context import cautions, describe_budget, describe_data
@@ -48,6 +50,13 @@ class Report:
         self.tables: dict[str, pd.DataFrame] = {}
         self.shown: dict[str, Markup] = {}
         self.verdict_caption = ""
+
+    def plan(self, rows: Sequence[Row]) -> None:
+        """Say what has to be trained. The page mentions that only if runs stay missing."""
+        text = self.study.plan(rows)
+        if not self.study.trains and self.study.missing(rows):
+            self.context.append(text)
+        display(HTML(fragment("<p>{{ text }}</p>", text=text)))
 
     def note(self, text: str) -> None:
         """A sentence for the top of the page."""
