@@ -84,7 +84,10 @@ def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, d
             if fits and notebook.stem in [path.stem for path in notebooks]:
                 found.append((notebook, entry | parameters))
     if found or names:
-        return found or [(notebook, parameters) for notebook in notebooks]
+        listed = {path.stem for path, _ in found}
+        return found + [
+            (path, parameters) for path in notebooks if names and path.stem not in listed
+        ]
     tasks = read_manifest(dataset_name(parameters.get("dataset", "toy"))).tasks
     return [
         (path, parameters) for path in notebooks if _ABOUT.get(path.stem[:2], tasks[0]) in tasks

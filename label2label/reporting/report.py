@@ -84,7 +84,7 @@ class Report:
             for word in ("holds", "contradicted", "not resolved")
         ]
         self.finding(
-            "Of {} claims: {} hold, {} contradicted, {} not resolved.".format(len(table), *counts)
+            "Of {} claims: {} held, {} contradicted, {} not resolved.".format(len(table), *counts)
         )
         self.table("verdicts", table, caption)
         self.verdict_caption = caption

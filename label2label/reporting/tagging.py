@@ -173,10 +173,8 @@ def winner_finding(results: Results, comparison: Comparison, metric: str) -> str
         for name, mean in means[means > ours].sort_values(ascending=False).items()
     )
     outcome = f"Ahead of it: {ahead}." if ahead else "No other row is ahead of it."
-    return (
-        f"{LESA_NAME} has {ours:.2f} {_short(metric)}, as the mean of {len(records)} run(s). "
-        f"{against} {outcome}"
-    )
+    basis = f"as the mean of {len(records)} runs" if len(records) > 1 else "in one run"
+    return f"{LESA_NAME} has {ours:.2f} {_short(metric)}, {basis}. {against} {outcome}"
 
 
 def offset_findings(table: pd.DataFrame) -> list[str]:
