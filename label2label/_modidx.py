@@ -772,6 +772,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                           'label2label/models/positions.py'),
                                               'label2label.models.positions.sine_code': ( 'lib/models/positions.html#sine_code',
                                                                                           'label2label/models/positions.py')},
+            'label2label.models.priors': { 'label2label.models.priors.start_at_prior': ( 'lib/models/priors.html#start_at_prior',
+                                                                                         'label2label/models/priors.py')},
             'label2label.models.query2label': { 'label2label.models.query2label.Query2Label': ( 'lib/models/query2label.html#query2label',
                                                                                                 'label2label/models/query2label.py'),
                                                 'label2label.models.query2label.Query2Label.__init__': ( 'lib/models/query2label.html#query2label.__init__',

@@ -75,6 +75,7 @@ _TAGS_PAPER: Settings = _FROZEN | {
     "checks": 50,
 }
 _ZERO_SHOT: Settings = {"distribution_weight": 0.1}
+_GENTLE: Settings = {"lr": 2e-3, "head_lr": 1e-3}  # at higher rates, post-norm heads can stall
 
 PROFILES: dict[str, dict[str, Settings]] = {
     "smoke": {
@@ -101,8 +102,13 @@ PROFILES: dict[str, dict[str, Settings]] = {
         },
         "lfwa": {"crop": 0.55},
         "celeba": {"size": (112, 96), "crop": 0.9, "epochs": 1},
-        "clothing": {"size": (128, 96)},
-        "pa100k": _PEDESTRIANS | {"size": (128, 64)},
+        "clothing": {"size": (128, 96), "prior_bias": True},
+        "pa100k": _PEDESTRIANS | {"size": (128, 64), "prior_bias": True},
+        **{
+            f"{dataset}, {method}": _GENTLE
+            for dataset in ("clothing", "pa100k")
+            for method in ("ctran", "query2label")
+        },
         "toy": _TINY | {"flip": False, "shift": 1, "epochs": 6},
         "voc2007": _TAGS_CPU,
         # Each tagging method has the better of two rates, by validation mAP.

@@ -43,6 +43,7 @@ class Recipe(BackboneOptions):
     lr: PositiveFloat = 0.01
     head_lr: PositiveFloat | None = None  # by default, `lr`
     norm_lr: PositiveFloat | None = None  # for a BatchNorm on the logits; by default, the head's
+    prior_bias: bool = False  # each logit starts at the log-odds of its label's frequency
     weight_decay: NonNegativeFloat = 1e-3
     schedule: Literal["cosine", "plateau", "decay"] = "cosine"
     patience: PositiveInt = 5  # the fewest validations between two cuts of the rate

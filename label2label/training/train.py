@@ -23,6 +23,7 @@ from ..data.table import LabelTable
 from ..errors import UserError
 from ..evaluation.summary import rounded
 from ..files import read_json, runs_folder, write_json, write_text
+from ..models.priors import start_at_prior
 from .assess import assess_test, measure
 from .features import cache_bytes
 from .hardware import choose_dtype
@@ -125,6 +126,8 @@ def _train(
     download = parent is None and (spec.recipe.freeze_backbone or not checkpoint.is_file())
     torch.manual_seed(spec.seed)
     network: Any = spec.build(labels, download)
+    if spec.recipe.prior_bias:
+        start_at_prior(network.head, table.positive_ratio().tolist())
     if parent:
         network.inherit(load_tensors(parent.folder / "weights.safetensors")[0])
     if spec.caches_features and (size := cache_bytes(network.backbone, len(table.images))) > 1e9:
