@@ -101,6 +101,8 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "vectors": "sentence",
         },
         "lfwa": {"crop": 0.55},
+        "lfwa, ctran": _GENTLE,
+        "lfwa, query2label": {"head_lr": 1e-3, "prior_bias": True},
         "celeba": {"size": (112, 96), "crop": 0.9, "epochs": 1},
         "clothing": {"size": (128, 96), "prior_bias": True},
         "pa100k": _PEDESTRIANS | {"size": (128, 64), "prior_bias": True},
