@@ -12,6 +12,7 @@ import label2label
 from label2label.data.registry import load_dataset
 from label2label.experiments.sweep import sweep
 from label2label.training import train
+from label2label.training.assess import measure
 from label2label.training.run import Run
 from label2label.training.spec import specify
 
@@ -88,6 +89,15 @@ def test_the_paper_profile_lowers_its_loss_on_lfwa(real_data, tmp_path):
     losses = [loss for _, loss, _ in run.record["history"]["losses"]]
     print(f"\nLosses: {losses}")
     assert np.mean(losses[-3:]) < np.mean(losses[:3])
+
+
+@pytest.mark.slow
+def test_bf16_prediction_barely_moves_the_lfwa_error(real_data):
+    network, spec, _ = label2label.train("lfwa", profile="cpu", seed=1).load_network()
+    table = load_dataset("lfwa")
+    full, half = (measure(network, spec, table, "test", t) for t in (torch.float32, torch.bfloat16))
+    print(f"\nLFWA test error in fp32 and in bf16: {full['error']}, {half['error']}")
+    assert full != half and abs(full["error"] - half["error"]) <= 0.05
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
