@@ -103,6 +103,10 @@ td:first-child { white-space: nowrap; }
 .warning { background: #fff6dd; border-left: 4px solid #e0a800; padding: .5rem .8rem; }
 summary { cursor: pointer; }
 pre { background: #f5f6f8; padding: .7rem; overflow-x: auto; font-size: .82rem; }
+table:has(th:nth-child(11)) :is(th, td) { padding-inline: .3rem; }
+table:has(th:nth-child(11)) th { font-size: .72rem; }
+math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math",
+  "DejaVu Math TeX Gyre", math; }
 math[display=block] { margin: .8rem 0; }
 </style></head><body>
 <h1>{{ title }}</h1>
