@@ -63,6 +63,9 @@ def test_one_image_trains_and_every_parameter_learns(method, settings):
 @each_variant
 def test_the_fast_path_is_the_plain_one(method, settings):
     plain, pixels, targets = build(method, settings)
+    # A ReLU's gradient jumps at zero, and rounding can put one of its many inputs on either side.
+    for place in 2, 5, 8:
+        plain.backbone.body[place] = torch.nn.SiLU()
     other = copy.deepcopy(plain)
     twin = training_twin(other)
     for _ in range(2):  # the second round follows a change of the weights
