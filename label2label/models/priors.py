@@ -23,7 +23,7 @@ def start_at_prior(head: Head, frequencies: Sequence[float]) -> None:
     biases = [head.linear.bias] if isinstance(head, FC) else [layer.bias for layer in layers]
     if not biases:
         raise UserError(
-            f"prior_bias is for heads that give logits, and {type(head).__name__} does not."
+            f"prior_bias needs FC or a head with a Classifier, and {type(head).__name__} has none."
         )
     for bias in biases:
         bias.copy_(torch.tensor(frequencies).logit(eps=1e-3))
