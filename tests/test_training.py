@@ -10,9 +10,13 @@ from support import ROOT, same_weights, tool
 
 import label2label
 from label2label.data.registry import load_dataset
+from label2label.experiments.rows import Row
+from label2label.experiments.study import Study
 from label2label.experiments.sweep import sweep
+from label2label.experiments.trials import trial_rows
 from label2label.training import train
 from label2label.training.assess import measure
+from label2label.training.loop import Trainer
 from label2label.training.run import Run
 from label2label.training.spec import specify
 
@@ -56,6 +60,46 @@ def test_a_sweep_through_submitit_trains_each_run_once(toy, tmp_path, monkeypatc
     runs = sweep([specify("toy", "fc", "smoke", seed) for seed in range(4)], toy, {"workers": 2})
     assert len(list(tmp_path.glob("jobs/*/*_result.pkl"))) == 2
     assert [len(run.record["history"]["provenance"]) for run in runs] == [1] * 4
+
+
+def test_averaging_growing_and_mirroring_survive_a_resume(toy, tmp_path, monkeypatch):
+    settings = {"keep": "average", "grow_from": 0.5, "mirror": True, "layer_decay": 0.9}
+    spec = specify("toy", "label2label", "smoke", 0, settings | {"steps": 9, "checks": 9})
+    step, widths, queries = Trainer._step, [], []
+
+    def watched(trainer, model, images, targets):
+        with model.register_forward_pre_hook(lambda _, inputs: widths.append(inputs[0].shape[-1])):
+            loss = step(trainer, model, images, targets)
+        queries.append(trainer.network.head.queries.detach().clone())
+        return loss
+
+    monkeypatch.setattr(Trainer, "_step", watched)
+    whole = train.get_run(spec, toy, tmp_path / "whole")
+    network = whole.load_network()[0]
+    assert widths == sorted(widths) and (widths[0], widths[-1]) == (24, 48)
+    torch.testing.assert_close(network.head.queries, torch.stack(queries[6:]).mean(0).cpu())
+    assert network.mirror
+
+    def interrupted(trainer, *arguments):
+        if trainer.history.step == 8 and len(trainer.history.provenance) == 1:
+            raise KeyboardInterrupt
+        return step(trainer, *arguments)
+
+    monkeypatch.setattr(Trainer, "_step", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train.get_run(spec, toy, tmp_path / "resumed")
+    resumed = train.get_run(spec, toy, tmp_path / "resumed")
+    assert resumed.record["history"]["provenance"][-1]["first_step"] == 8
+    assert same_weights(whole.folder, resumed.folder)
+
+
+def test_a_search_leaves_the_test_split_unscored(tmp_path, monkeypatch):
+    monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
+    rows = trial_rows({"Short": {"steps": 2}}, "fc").values()
+    study = Study("toy", "smoke", out=tmp_path)
+    assert [record["test"] for (record,) in study.run(rows).values()] == [None, None]
+    assert not study.missing(rows) and not list(tmp_path.glob("runs/*/*/scores.*"))
+    assert study.missing([Row("fc")])  # the same run, but a table would need it scored
 
 
 def test_a_vision_transformer_trains():

@@ -55,7 +55,9 @@ class Study:
         if not isinstance(self.seeds, int) or self.seeds < 1:
             raise UserError(f"seeds is how many seeds to run: at least 1, not {self.seeds!r}.")
         if not self.settings.get("score_test", True):
-            raise UserError("Reports show the test split. For tuning, use `label2label train`.")
+            raise UserError(
+                "A report sets score_test itself. For tuning, use the report 10_search."
+            )
         self.profile = self.profile or default_profile(self.dataset)
         self.folder = Path(self.out or home() / "reports")
         self.spec(Row("label2label"))  # a bad profile or setting stops us now
@@ -105,10 +107,12 @@ class Study:
         return {record["plan"]: record for record in records}
 
     def _record(self, spec: RunSpec) -> Record | None:
-        if spec.plan in self._published or not self.trains:
-            return self._published.get(spec.plan)
-        run = locate(spec, self.table)
-        return run.record if run.is_finished() else None
+        record = self._published.get(spec.plan)
+        if record and (record["test"] or not spec.runtime.score_test):
+            return record
+        if self.trains and (run := locate(spec, self.table)).is_finished(spec.runtime.score_test):
+            return run.record
+        return None
 
     def missing(self, rows: Iterable[Row]) -> list[RunSpec]:
         """The runs of `rows` that have no record yet."""

@@ -22,7 +22,7 @@ from .interface import Options
 class BackboneOptions(Options):
     backbone: str = "resnet50.a1_in1k"
     pretrained: bool = True
-    stage: int = -1  # which of timm's feature maps to use; the later layers are dropped
+    stage: int = -1  # the feature map, or Transformer block, to use; later layers are dropped
     pool: PositiveInt = 1  # average the grid over squares of this side
     freeze_backbone: bool = False  # nothing in it learns
     frozen_layers: tuple[str, ...] = ()  # names of layers that do not learn
@@ -88,7 +88,7 @@ class Backbone(nn.Module):
         name, download, self.pool = options.backbone, download and options.pretrained, options.pool
         self.body: Any
         if name.startswith("hf:"):
-            self.body = HubBackbone(name.removeprefix("hf:"), download, config)
+            self.body = HubBackbone(name.removeprefix("hf:"), download, config, options.stage)
         else:
             self.body = _tiny() if name == "tiny" else _from_timm(options, size, download)
         self.config = self.body.config if isinstance(self.body, HubBackbone) else None

@@ -15,10 +15,27 @@ from torch import Tensor, nn
 from ..errors import UserError
 
 # %% ../../nbs/lib/models/hub.ipynb #a46a7af5
+def _end_at(model: Any, stage: int) -> None:
+    """Drop the blocks after `stage`, from the model and from its configuration."""
+    count = getattr(model.config, "num_hidden_layers", 0)
+    stacks = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == count]
+    if len(stacks) != 1:
+        raise UserError("This backbone is not one stack of blocks, so its stage must be -1.")
+    if not -count <= stage < count:
+        raise UserError(f"This backbone has {count} blocks, so it has no stage {stage}.")
+    model.config.num_hidden_layers = stage % count + 1
+    del stacks[0][model.config.num_hidden_layers :]
+    if hasattr(model.config, "stage_names"):  # DINOv2 also lists its blocks by name
+        model.config.stage_names = model.config.stage_names[: len(stacks[0]) + 1]
+        model.config.set_output_features_output_indices(None, None)
+
+
 class HubBackbone(nn.Module):
     """A vision model of `transformers`: normalised pixels to (B, C, h, w)."""
 
-    def __init__(self, name: str, download: bool, config: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, name: str, download: bool, config: dict[str, Any] | None = None, stage: int = -1
+    ) -> None:
         import transformers
         from transformers import AutoConfig, AutoImageProcessor, AutoModel
 
@@ -42,6 +59,8 @@ class HubBackbone(nn.Module):
             raise UserError(
                 f"Cannot load the backbone {name!r} from huggingface.co: {error}"
             ) from error
+        if stage != -1 and config is None:  # a stored configuration already ends there
+            _end_at(self.model, stage)
         self.config = json.loads(self.model.config.to_json_string(use_diff=False))
         self.config.pop("_name_or_path", None)
         accepted = inspect.signature(self.model.forward).parameters

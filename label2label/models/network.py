@@ -19,17 +19,22 @@ from .interface import Head
 class Network(nn.Module):
     """Pixels to outputs, or pixels and targets to a loss."""
 
-    def __init__(self, backbone: nn.Module, head: Head) -> None:
+    def __init__(self, backbone: nn.Module, head: Head, mirror: bool = False) -> None:
         super().__init__()
-        self.backbone, self.head = backbone, head
+        self.backbone, self.head, self.mirror = backbone, head, mirror
 
     def forward(
         self, pixels: Tensor, targets: Tensor | None = None, **hints: Tensor
     ) -> dict[str, Tensor] | Tensor:
         features = self.backbone(pixels)
-        return (
-            self.head(features, **hints) if targets is None else self.head.loss(features, targets)
-        )
+        if targets is not None:
+            return self.head.loss(features, targets)
+        outputs = self.head(features, **hints)
+        if self.mirror:
+            mirrored = self.head(self.backbone(pixels.flip(-1)), **hints)
+            for name in outputs.keys() - {"x", "y"}:  # a peak of attention is not a score
+                outputs[name] = (outputs[name] + mirrored[name]) / 2
+        return outputs
 
     def headless(self) -> "Network":
         """The same head, for inputs that are features already."""

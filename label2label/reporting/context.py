@@ -34,19 +34,21 @@ def describe_data(data: dict[str, Any]) -> str:
 
 
 def describe_budget(records: Sequence[Record]) -> str:
-    """The recipe that `records` share, and what it ran on."""
+    """The first record's recipe, the first head of each method, and what all of them ran on."""
     spec, history = records[0]["spec"], records[0]["history"]
     recipe, seeds = spec["recipe"], sorted({record["spec"]["seed"] for record in records})
-    widths = {r["spec"]["options"]["width"] for r in records if "width" in r["spec"]["options"]}
-    backbone = recipe["backbone"] + (
-        f" cut {-1 - recipe['stage']} stage short" if recipe["stage"] < -1 else ""
-    )
+    heads = {r["spec"]["method"]: r["spec"]["options"] for r in reversed(records)}.values()
+    widths = {head["width"] for head in heads if "width" in head}
+    cut = -1 - recipe["stage"]
+    backbone = recipe["backbone"] + f" cut {cut} stage{'s' * (cut > 1)} short" * (cut > 0)
     backbone += " (frozen)" * recipe.get("freeze_backbone", False)
-    vectors = {
-        r["spec"]["options"]["vectors"] for r in records if "vectors" in r["spec"]["options"]
-    }
+    vectors = {head["vectors"] for head in heads if "vectors" in head}
     machines = hardware(p for record in records for p in record["history"]["provenance"])
-    kept = "the last epoch" if recipe["keep"] == "last" else "the best epoch on validation"
+    kept = {
+        "last": "the last epoch",
+        "best": "the best epoch on validation",
+        "average": "the mean weights of the last third",
+    }[recipe["keep"]]
     return (
         f"Profile {spec['profile']}: {backbone}, {recipe['size'][0]}×{recipe['size'][1]} px, "
         + "".join(f"head width {width}, " for width in sorted(widths))

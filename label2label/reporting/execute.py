@@ -64,6 +64,7 @@ def execute(notebook: Path, parameters: dict[str, Any]) -> None:
 
 # %% ../../nbs/lib/reporting/execute.ipynb #a40ed2e2
 _ABOUT = dict.fromkeys(("03", "04", "05", "06"), "attributes") | dict.fromkeys(("07", "08"), "tags")
+_ABOUT["10"] = "tuning"
 
 
 def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, dict[str, Any]]]:

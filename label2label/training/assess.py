@@ -62,9 +62,8 @@ def assess_test(
         table = table.with_labels(table.seen())
     else:
         vectors = label_vectors(table.labels, str(spec.vectors))
-        network = type(network)(
-            network.backbone, network.head.relabelled(torch.from_numpy(vectors))
-        )
+        head = network.head.relabelled(torch.from_numpy(vectors))
+        network = type(network)(network.backbone, head, network.mirror)
         unseen = table.protocol.folds[fold]
     outputs = _outputs(network, spec, table, "test", dtype, unseen)
     if table.boxes and PEAKS[0] in outputs:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -24,9 +24,12 @@ from tqdm import tqdm
 from ..data.batches import Source, TrainingBatches
 from ..data.table import LabelTable
 from ..errors import UserError
+from ..models.backbones import Backbone
 from ..models.fast import training_twin
 from ..models.network import Network
 from .assess import measure
+from .averaging import update_average
+from .growing import check_growth, shrink, size_at
 from .hardware import choose_dtype, keep_freed_memory, provenance
 from .optimization import make_optimizer, rate_factor, take_step
 from .scoring import inputs_for
@@ -85,10 +88,13 @@ class Trainer:
         self.total = spec.recipe.total_steps(len(self.rows))
         # A checkpoint leaves out a frozen backbone, which is built again as it was.
         self.learner = network.headless() if spec.recipe.freeze_backbone else network
-        self.best: dict[str, Tensor] = {}
+        self.grid = cast(Backbone, network.backbone).grid
+        if spec.recipe.grow_from < 1:
+            check_growth(network.backbone, spec.recipe)
+        self.kept: dict[str, Tensor] = {}  # the best weights so far, or their average
         self.history = History()
         if checkpoint.is_file():
-            self.best, stored = load_checkpoint(checkpoint, self.learner, self.optimizer)
+            self.kept, stored = load_checkpoint(checkpoint, self.learner, self.optimizer)
             self.history = History(**stored)
         start = {
             "first_step": self.history.step,
@@ -122,8 +128,8 @@ class Trainer:
                     self._save()
                 elif time.perf_counter() - self.saved_at > _SAVE_SECONDS:
                     self._save()
-        if self.spec.recipe.keep == "best":
-            self.learner.load_state_dict(self.best)
+        if self.spec.recipe.keep != "last":
+            self.learner.load_state_dict(self.kept)
         return history
 
     def _batches(self, source: Source) -> Iterator[list[Tensor]]:
@@ -166,6 +172,8 @@ class Trainer:
         for group in self.optimizer.param_groups:
             group["lr"] = factor * group["peak_lr"]
 
+        if recipe.grow_from < 1:
+            images = shrink(images, size_at(recipe, self.grid, history.step / self.total))
         own_loss = take_step(model, self.optimizer, images, targets, self.dtype)
         loss = float(self.accelerator.reduce(own_loss, "mean"))
         if not math.isfinite(loss):
@@ -174,6 +182,8 @@ class Trainer:
                 "that step was not saved. Try a lower lr or head_lr, or precision=fp32."
             )
         history.add_loss(loss, math.ceil(self.total / _CURVE_POINTS))
+        if recipe.keep == "average":
+            update_average(self.kept, self.learner, history.step, self.total)
         history.step_seconds += time.perf_counter() - start
         return loss
 
@@ -197,7 +207,7 @@ class Trainer:
         merits = history.merits(recipe.monitor)
         history.kept_epoch = int(np.argmax(merits)) + 1 if recipe.keep == "best" else len(merits)
         if recipe.keep == "best" and history.kept_epoch == len(merits):
-            self.best = {
+            self.kept = {
                 name: value.to("cpu", copy=True)
                 for name, value in self.learner.state_dict().items()
             }
@@ -208,5 +218,5 @@ class Trainer:
         self.saved_at = now
         if self.accelerator.is_main_process:
             save_checkpoint(
-                self.checkpoint, self.learner, self.optimizer, self.best, asdict(self.history)
+                self.checkpoint, self.learner, self.optimizer, self.kept, asdict(self.history)
             )

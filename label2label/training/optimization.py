@@ -7,6 +7,7 @@ __all__ = ['make_optimizer', 'rate_factor', 'take_step']
 
 # %% ../../nbs/lib/training/optimization.ipynb #1ddd0b85
 import math
+import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -17,11 +18,22 @@ from ..models.fast import autocast
 from ..models.network import Network
 from .settings import Recipe
 
-# %% ../../nbs/lib/training/optimization.ipynb #3791b316
+# %% ../../nbs/lib/training/optimization.ipynb #8f918fdc
+def _blocks_after(backbone: nn.Module) -> dict[nn.Parameter, int]:
+    """For each parameter, how many blocks lie between it and the features."""
+    blocks, places = set(), {}
+    for name, parameter in backbone.named_parameters():
+        if block := re.match(r".*?[._]\d+\.", name):
+            blocks.add(block[0])
+        places[parameter] = len(blocks)
+    return {parameter: len(blocks) - place for parameter, place in places.items()}
+
+# %% ../../nbs/lib/training/optimization.ipynb #cd170df6
 def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     """An optimiser over the parameters that learn; each group remembers its `peak_lr`."""
     head_lr = recipe.head_lr or recipe.lr
-    rates = dict.fromkeys(network.backbone.parameters(), recipe.lr)
+    depths = _blocks_after(network.backbone)
+    rates = {parameter: recipe.lr * recipe.layer_decay**k for parameter, k in depths.items()}
     rates |= dict.fromkeys(network.head.parameters(), head_lr)
     for part in network.head.modules():
         if isinstance(part, nn.BatchNorm1d):

@@ -38,9 +38,12 @@ class Recipe(BackboneOptions):
     flip: bool = True
     randaugment: int = Field(0, ge=0, le=30)
     mixup: float = Field(0.0, ge=0, le=1)
+    grow_from: float = Field(1.0, gt=0, le=1)  # the first step's images, as a share of `size`
+    mirror: bool = False  # predict from the image and its mirror image
 
     optimizer: Literal["sgd", "adamw", "rmsprop"] = "sgd"
     lr: PositiveFloat = 0.01
+    layer_decay: float = Field(1.0, gt=0, le=1)  # a backbone block's rate, over the next one's
     head_lr: PositiveFloat | None = None  # by default, `lr`
     norm_lr: PositiveFloat | None = None  # for a BatchNorm on the logits; by default, the head's
     prior_bias: bool = False  # each logit starts at the log-odds of its label's frequency
@@ -56,7 +59,7 @@ class Recipe(BackboneOptions):
 
     # The validation metric that drives the schedule, and `keep`.
     monitor: str = Field("error", pattern=r"^(error|mA|mAP|f1@\d+)$")
-    keep: Literal["best", "last"] = "best"  # which epoch's weights the run keeps
+    keep: Literal["best", "last", "average"] = "best"  # see `training/averaging` for the third
     parent: str | None = None  # a method that is trained first, and frozen
     zero_shot: NonNegativeInt | None = None  # the fold whose labels stay unseen
 

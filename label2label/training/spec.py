@@ -64,7 +64,8 @@ class RunSpec:
     def caches_features(self) -> bool:
         recipe = self.recipe
         augments = recipe.shift or recipe.augmentation != Augmentation()
-        return self.runtime.cache_features and recipe.freeze_backbone and not augments
+        varies = augments or recipe.mirror or recipe.grow_from < 1
+        return self.runtime.cache_features and recipe.freeze_backbone and not varies
 
     def key(self, table: LabelTable) -> str:
         content = [self.plan, table.digest]
@@ -89,7 +90,8 @@ class RunSpec:
     ) -> Network:
         """A new network; without `download`, its backbone is not pretrained."""
         backbone = Backbone(self.recipe, self.recipe.size, download, config)
-        return Network(backbone, head_type(self.method)(labels, backbone.channels, self.options))
+        head = head_type(self.method)(labels, backbone.channels, self.options)
+        return Network(backbone, head, self.recipe.mirror)
 
     def to_json(self) -> dict[str, Any]:
         names = {name: getattr(self, name) for name in ("dataset", "method", "profile", "seed")}
