@@ -39,7 +39,21 @@ _LEVERS: Trials = {
     "Layer-wise rates": {"layer_decay": 0.8},
 }
 _LFWA: Trials = {
-    "BatchNorm on both outputs": {"aqn_norm": True},
+    "BatchNorm on both": {"aqn_norm": True},
+    "DINOv2": {
+        "from": "BatchNorm on both",
+        "backbone": "hf:facebook/dinov2-small",
+        "stage": -5,
+        "size": 98,
+        "grow_from": 0.7,
+        "lr": 2e-4,
+        "layer_decay": 0.75,
+        "head_lr": 2e-3,
+        "warmup": 0.1,
+        "epochs": 6,
+        "keep": "average",
+        "mirror": True,
+    },
 }
 
 
