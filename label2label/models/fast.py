@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['training_twin', 'autocast', 'predict_batches']
 
-# %% ../../nbs/lib/models/fast.ipynb #d67bbb51
+# %% ../../nbs/lib/models/fast.ipynb #c2e50478
 import copy
 import math
 from collections.abc import Iterable, Iterator
@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from .fast_attention import FastAttention, swap_attention
 from .folding import fold_norms
+from .hub import HubBackbone
 
 # %% ../../nbs/lib/models/fast.ipynb #c5ab221c
 class _FastDropout(nn.Dropout):
@@ -33,7 +34,7 @@ def _swap_dropout(model: nn.Module) -> None:
         if type(part) is nn.Dropout and 0.001 < part.p < 0.999:
             model.set_submodule(name, _FastDropout(part.p).train(part.training))
 
-# %% ../../nbs/lib/models/fast.ipynb #1625f2fa
+# %% ../../nbs/lib/models/fast.ipynb #7c5f50a3
 def _swap_parts(model: nn.Module, fixed: bool) -> None:
     if (body := dict(model.named_modules()).get("backbone.body")) is not None:
         fold_norms(body, fixed)
@@ -46,6 +47,9 @@ def training_twin(model: nn.Module, compiled: bool = False) -> Any:
     shared = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
     twin = copy.deepcopy(model, shared)
     _swap_parts(twin, fixed=False)
+    for part in twin.modules():
+        if isinstance(part, HubBackbone) and part.model.device.type == "cpu":
+            part.model.set_attn_implementation("eager")
     if compiled:
         twin.compile()
     return twin
