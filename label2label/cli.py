@@ -20,7 +20,7 @@ from typer import Argument, Option
 
 from .errors import UserError
 
-# %% ../nbs/lib/cli.ipynb #c35e9318
+# %% ../nbs/lib/cli.ipynb #d74fbd90
 app = typer.Typer(
     help="Multi-label image recognition, and the reports that check its papers.",
     no_args_is_help=True,
@@ -32,7 +32,7 @@ _data = typer.Typer(help="Data sets.", no_args_is_help=True)
 app.add_typer(_data, name="data")
 
 _Profile = Annotated[
-    str | None, Option(help="smoke, cpu or paper. Default: paper with CUDA, else cpu.")
+    str | None, Option(help="smoke, cpu, best or paper. Default: paper with CUDA, else cpu.")
 ]
 _Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
 _Pilot = Annotated[

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Record', 'Results', 'Study']
 
-# %% ../../nbs/lib/experiments/study.ipynb #b2b87d36
+# %% ../../nbs/lib/experiments/study.ipynb #3cb52de1
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ from ..training.train import locate
 Record = dict[str, Any]
 Results = dict[Row, list[Record]]
 
-# %% ../../nbs/lib/experiments/study.ipynb #ee94a408
+# %% ../../nbs/lib/experiments/study.ipynb #afc4b2c4
 @dataclass
 class Study:
     """A data set, a profile and a number of seeds."""
@@ -61,6 +61,13 @@ class Study:
         self.profile = self.profile or default_profile(self.dataset)
         self.folder = Path(self.out or home() / "reports")
         self.spec(Row("label2label"))  # a bad profile or setting stops us now
+
+    def beside(self, **changes: Any) -> "Study":
+        """A study with `changes`, such as another profile, whose runs count among this one's."""
+        same = {"dataset": self.source, "settings": self.settings | self.reading}
+        other = replace(self, **(same | changes))
+        other.used = self.used
+        return other
 
     @property
     def trains(self) -> bool:

@@ -62,9 +62,9 @@ def execute(notebook: Path, parameters: dict[str, Any]) -> None:
                 raise UserError(error.evalue) from None
             raise
 
-# %% ../../nbs/lib/reporting/execute.ipynb #a40ed2e2
+# %% ../../nbs/lib/reporting/execute.ipynb #8ac3f819
 _ABOUT = dict.fromkeys(("03", "04", "05", "06"), "attributes") | dict.fromkeys(("07", "08"), "tags")
-_ABOUT["10"] = "tuning"
+_ABOUT |= dict.fromkeys(("10", "11"), "tuning")  # no data set's task, so they run only by name
 
 
 def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, dict[str, Any]]]:

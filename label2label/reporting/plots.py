@@ -73,7 +73,7 @@ def listing(names: Sequence[str], label: str) -> tuple[Figure, Any, np.ndarray]:
 def _column(table: pd.DataFrame, start: str) -> pd.Series | None:
     return next((table[name] for name in table if name.startswith(start)), None)
 
-# %% ../../nbs/lib/reporting/plots.ipynb #57d50929
+# %% ../../nbs/lib/reporting/plots.ipynb #33e9b440
 @styled
 def plot_gaps(verdicts: pd.DataFrame) -> Figure:
     """Each claim's gap with its interval, beside the published gap."""
@@ -111,8 +111,10 @@ def plot_attribute_errors(table: pd.DataFrame) -> Figure:
         color=OURS,
         label=f"{ours}, ± SD over seeds",
     )
+    if ours != "Ours (best)" and "Ours (best)" in table:
+        axes.plot(table["Ours (best)"], y, "x", markersize=5, color="black", label="Ours (best)")
     axes.set_xlim(left=0)
-    figure.legend(loc="outside upper right", ncols=3)
+    figure.legend(loc="outside upper right", ncols=4)
     return figure
 
 

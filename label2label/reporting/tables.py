@@ -107,11 +107,17 @@ def layer_table(layers: dict[str, dict[str, Any]]) -> pd.DataFrame:
     ours = pd.DataFrame(layers).astype(str).rename(columns="Ours ({})".format)
     return ours.assign(Published=published).rename_axis("Component").reset_index()
 
-# %% ../../nbs/lib/reporting/tables.ipynb #d9b4c16b
-def attribute_errors(study: Study, records: Sequence[Record]) -> pd.DataFrame:
-    """The error of each attribute, and the average."""
+# %% ../../nbs/lib/reporting/tables.ipynb #dc9fdc41
+def _errors(records: Sequence[Record]) -> pd.DataFrame:
     errors = pd.DataFrame([r["test"]["label_errors"] for r in records], dtype=float)
-    errors["average"] = values(records, "error")
+    return errors.assign(average=values(records, "error"))
+
+
+def attribute_errors(
+    study: Study, records: Sequence[Record], best: Sequence[Record] = ()
+) -> pd.DataFrame:
+    """The error of each attribute, and the average; `best` has the best profile's records."""
+    errors = _errors(records)
     table = pd.DataFrame(
         {
             "Attribute": [*records[0]["data"]["labels"], "Average"],
@@ -119,6 +125,8 @@ def attribute_errors(study: Study, records: Sequence[Record]) -> pd.DataFrame:
             "SD over seeds": errors.std().to_numpy(),
         }
     )
+    if best:
+        table["Ours (best)"] = _errors(best).mean().to_numpy()
     if study.dataset != "lfwa":
         return table
     published = read_published("lfwa_attribute_errors").set_index("attribute")

@@ -13,7 +13,7 @@ import torch
 from ..data.manifests import OWN
 from ..errors import unknown
 
-# %% ../../nbs/lib/training/profiles.ipynb #53ad38ab
+# %% ../../nbs/lib/training/profiles.ipynb #253475fb
 Settings = dict[str, Any]
 
 _PEDESTRIANS: Settings = {
@@ -74,6 +74,20 @@ _TAGS_PAPER: Settings = _FROZEN | {
     "batch_size": 32,
     "checks": 50,
 }
+_RESNET: Settings = _SCALED | {
+    "backbone": "resnet18.a1_in1k",
+    "stage": -2,
+    "frozen_layers": ("conv1", "bn1"),
+    "size": 80,
+    "shift": 2,
+    "width": 64,
+    "feedforward": 128,
+    "lr": 8e-3,
+    "head_lr": 3e-3,
+    "weight_decay": 0.1,
+    "epochs": 7,
+    "vectors": "sentence",
+}
 _ZERO_SHOT: Settings = {"distribution_weight": 0.1}
 _GENTLE: Settings = {"lr": 2e-3, "head_lr": 1e-3}  # at higher rates, post-norm heads can stall
 
@@ -85,21 +99,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "pa100k": _PEDESTRIANS,
     },
     "cpu": {
-        "base": _SCALED
-        | {
-            "backbone": "resnet18.a1_in1k",
-            "stage": -2,
-            "frozen_layers": ("conv1", "bn1"),
-            "size": 80,
-            "shift": 2,
-            "width": 64,
-            "feedforward": 128,
-            "lr": 8e-3,
-            "head_lr": 3e-3,
-            "weight_decay": 0.1,
-            "epochs": 7,
-            "vectors": "sentence",
-        },
+        "base": _RESNET,
         "lfwa": {"crop": 0.55},
         "lfwa, ctran": _GENTLE,
         "lfwa, query2label": {"head_lr": 1e-3, "prior_bias": True},
@@ -131,6 +131,26 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "keep": "best",
         },
     },
+    "best": {
+        "base": _RESNET
+        | {
+            "aqn_norm": True,
+            "size": 112,
+            "shift": 3,
+            "grow_from": 0.6,
+            "epochs": 36,
+            "mixup": 0.5,
+            "keep": "average",
+            "mirror": True,
+        },
+        "lfwa": {"crop": 0.55},
+        "celeba": {"size": (112, 96), "crop": 0.9},
+        "clothing": {"size": (128, 96)},
+        "pa100k": _PEDESTRIANS | {"size": (128, 64)},
+        **dict.fromkeys(("ctran", "query2label"), _GENTLE),
+        "toy": _TINY | {"flip": False, "mirror": False, "shift": 1, "epochs": 12},
+        OWN: {"size": 128, "fewest_steps": 150},
+    },
     "paper": {
         "base": {"drop_path": 0.1, "randaugment": 13, "mixup": 0.2},
         "pa100k": _PEDESTRIANS
@@ -161,7 +181,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
     },
 }
 
-# %% ../../nbs/lib/training/profiles.ipynb #8e62daca
+# %% ../../nbs/lib/training/profiles.ipynb #55ab535a
 def default_profile(dataset: str) -> str:
     """`paper` with CUDA and `cpu` without; the toy data has a small recipe of its own in `cpu`."""
     return "paper" if dataset != "toy" and torch.cuda.is_available() else "cpu"
@@ -175,5 +195,5 @@ def profile_settings(
         raise unknown("profile", profile, PROFILES)
     parts = PROFILES[profile]
     settings = parts["base"] | parts.get(OWN if dataset.startswith(OWN) else dataset, {})
-    settings |= parts.get(f"{dataset}, {method}", {})
+    settings |= parts.get(method, {}) | parts.get(f"{dataset}, {method}", {})
     return settings | _ZERO_SHOT | parts.get(f"{dataset}, zero-shot", {}) if zero_shot else settings
