@@ -2,6 +2,7 @@
 
 import json
 import socket
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -35,6 +36,22 @@ def test_a_finished_run_is_not_trained_again(monkeypatch):
     monkeypatch.setattr(train, "Trainer", None)
     assert label2label.train("toy", method="aqn", profile="smoke") == run
     assert {path: path.stat().st_mtime_ns for path in run.folder.iterdir()} == times
+
+
+def test_refit_trains_on_the_validation_images_and_reports_nothing_about_them(toy, tmp_path):
+    settings = {"epochs": 1, "keep": "average"}
+    merged = replace(toy, split=np.where(toy.split == "val", "train", toy.split))
+    spare = np.arange(len(toy.split)) == toy.rows("test")[0]
+    merged = replace(merged, split=np.where(spare, "val", merged.split))
+    train.get_run(specify("toy", "aqn", "smoke", 0, settings), merged, tmp_path / "by hand")
+    settings["refit"] = True
+    run = train.get_run(specify("toy", "aqn", "smoke", 0, settings), toy, tmp_path / "refit")
+    assert same_weights(tmp_path / "by hand", tmp_path / "refit")
+    assert not run.record["validation"] and ",val" not in (run.folder / "split.csv").read_text()
+    with pytest.raises(label2label.UserError, match="refit=false"):
+        specify("toy", "aqn", "smoke", 0, settings | {"keep": "best"})
+    assert specify("lfwa", profile="best").recipe.refit
+    assert not specify("lfwa", profile="best", settings={"score_test": False}).recipe.refit
 
 
 def test_two_processes_score_each_image_once_and_one_writes(tmp_path):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import torch
 
-from ..data.table import LabelTable
+from ..data.table import SPLITS, LabelTable
 from .complexity import any_labels, any_pixels, timed_tasks
 from .measure import take_turns
 from ..training.hardware import default_device
@@ -39,9 +39,9 @@ def _seconds(spec: RunSpec, table: LabelTable) -> tuple[float, float]:
 def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
     """Roughly how long one worker on this machine needs for `specs`."""
     per_step: dict[str, float] = {}
-    train, val, test = (len(table.rows(split)) for split in ("train", "val", "test"))
     total = 0.0
     for spec in specs:
+        train, val, test = (len(spec.as_split(table).rows(split)) for split in SPLITS)
         if spec.method not in per_step:
             per_step[spec.method], features = _seconds(spec, table)
             if len(per_step) == 1:  # at worst, the cache is still empty

@@ -54,7 +54,9 @@ def describe_budget(records: Sequence[Record]) -> str:
         + "".join(f"head width {width}, " for width in sorted(widths))
         + "".join(f"{source} label vectors, " for source in sorted(vectors))
         + f"{history['step']:,} steps of {recipe['batch_size']} images, "
-        f"keeping {kept}. Seeds among its runs: {', '.join(map(str, seeds))}. Hardware: {machines}."
+        + "trained on the validation images too, " * recipe.get("refit", False)
+        + f"keeping {kept}. Seeds among its runs: {', '.join(map(str, seeds))}. "
+        f"Hardware: {machines}."
     )
 
 
@@ -82,5 +84,10 @@ def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
         found.append(
             "The cpu profile is far smaller than the paper's recipe. What is found here "
             "holds for this budget, and may not for the paper's."
+        )
+    elif profile == "best":
+        found.append(
+            "The best profile is our own recipe. It differs from the paper's in much besides the "
+            "method, so a gap to a published figure is not evidence about the method."
         )
     return found

@@ -133,6 +133,8 @@ def plot_curves(records: Sequence[Record]) -> Figure:
     left.set(xlabel="Step", ylabel="Training loss")
     right.set(xlabel="Epoch, or validation", ylabel=f"Validation {metric}, %")
     right.locator_params(axis="x", integer=True)
+    if not records[0]["validation"]:
+        right.set_visible(False)
     left.legend()
     return figure
 

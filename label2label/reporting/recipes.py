@@ -9,7 +9,6 @@ __all__ = ['recipe_table', 'recipe_budgets', 'recipe_finding', 'plot_time']
 from collections.abc import Sequence
 from itertools import product
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -82,24 +81,16 @@ def recipe_finding(dataset: str, crossed: Crossed) -> str:
 # %% ../../nbs/lib/reporting/recipes.ipynb #308bfd25
 @styled
 def plot_time(dataset: str, crossed: Crossed) -> Figure:
-    """Each run's validation error as it trains, and its test error at its end."""
+    """Each run's test error against its training time."""
     figure = Figure(figsize=(8.5, 3.8))
-    during, after = figure.subplots(1, 2, sharex=True)
-    colours = dict(zip(crossed, (OURS, GREY), strict=False))
+    axes, colours = figure.subplots(), dict(zip(crossed, (OURS, GREY), strict=False))
     for profile, (head, marker) in product(crossed, {METHOD: "o", CONTROL: "x"}.items()):
-        records, style = crossed[profile][head], {"color": colours[profile], "marker": marker}
-        for record, minutes in zip(records, _minutes(records), strict=True):
-            epochs = record["history"]["epochs"]
-            shares = np.array([epoch["step"] for epoch in epochs]) / record["history"]["step"]
-            errors = [epoch["validation"]["error"] for epoch in epochs]
-            during.plot(minutes * shares, errors, linewidth=0.8, markersize=3, **style)
-        name = f"{head}, {profile}"
-        after.plot(_minutes(records), values(records, "error"), linestyle="", label=name, **style)
+        records, name = crossed[profile][head], f"{head}, {profile}"
+        errors = values(records, "error")
+        axes.plot(_minutes(records), errors, marker, color=colours[profile], label=name)
     if main_metric(dataset) == "error" and METHOD in (published := _published(dataset)):
-        after.axhline(published[METHOD], color=PUBLISHED, label="Published Label2Label")
-    during.set(xlabel="Training minutes", ylabel="Validation error, %", xlim=(0, None))
-    after.set(xlabel="Training minutes", ylabel="Test error, %")
-    for axes in during, after:
-        axes.grid()
+        axes.axhline(published[METHOD], color=PUBLISHED, label="Published Label2Label")
+    axes.set(xlabel="Training minutes", ylabel="Test error, %", xlim=(0, None))
+    axes.grid()
     figure.legend(loc="outside upper center", ncols=3)
     return figure

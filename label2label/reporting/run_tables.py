@@ -58,7 +58,8 @@ def epoch_choice(records: Sequence[Record]) -> pd.DataFrame:
 
 def run_list(records: Sequence[Record]) -> pd.DataFrame:
     """Where each figure comes from."""
-    metric = "error" if all("error" in record["validation"] for record in records) else "mAP"
+    validated = [record["validation"] for record in records if record["validation"]]
+    metric = "error" if all("error" in validation for validation in validated) else "mAP"
     lines = []
     for record in records:
         history, starts = record["history"], record["history"]["provenance"]

@@ -64,7 +64,7 @@ class History:
     def merits(self, monitor: str) -> list[float]:
         """The monitored validation metric of each epoch, signed so that higher is better."""
         sign = -1 if monitor == "error" else 1
-        return [sign * epoch["validation"][monitor] for epoch in self.epochs]
+        return [sign * epoch["validation"][monitor] for epoch in self.epochs if epoch["validation"]]
 
 # %% ../../nbs/lib/training/loop.ipynb #90104cca
 class Trainer:
@@ -187,26 +187,28 @@ class Trainer:
         history.step_seconds += time.perf_counter() - start
         return loss
 
+    def _validate(self) -> dict[str, float | None]:
+        monitor = self.spec.recipe.monitor
+        measured = measure(self.network, self.spec, self.table, "val", self.dtype)
+        if measured.get(monitor) is None:
+            raise UserError(f"The validation split gives no {monitor}: set another monitor.")
+        return {
+            name: measured[name] for name in ("error", "mA", "mAP", monitor) if name in measured
+        }
+
     def _end_epoch(self) -> None:
         history, recipe, runtime = self.history, self.spec.recipe, self.spec.runtime
         # Every process takes the first one's BatchNorm statistics.
         broadcast([buffer for buffer in self.learner.buffers() if buffer.numel()])
-        measured = measure(self.network, self.spec, self.table, "val", self.dtype)
-        if measured.get(recipe.monitor) is None:
-            raise UserError(f"The validation split gives no {recipe.monitor}: set another monitor.")
-        shown = {
-            name: measured[name]
-            for name in ("error", "mA", "mAP", recipe.monitor)
-            if name in measured
-        }
-        history.epochs.append({"step": history.step, "validation": shown})
+        validation = {} if recipe.refit else self._validate()
+        history.epochs.append({"step": history.step, "validation": validation})
         if runtime.watch_test and runtime.score_test:
             watched = measure(self.network, self.spec, self.table, "test", self.dtype)
             history.epochs[-1]["watched_test_error"] = watched.get("error")
 
-        merits = history.merits(recipe.monitor)
-        history.kept_epoch = int(np.argmax(merits)) + 1 if recipe.keep == "best" else len(merits)
-        if recipe.keep == "best" and history.kept_epoch == len(merits):
+        merits, epoch = history.merits(recipe.monitor), len(history.epochs)
+        history.kept_epoch = int(np.argmax(merits)) + 1 if recipe.keep == "best" else epoch
+        if recipe.keep == "best" and history.kept_epoch == epoch:
             self.kept = {
                 name: value.to("cpu", copy=True)
                 for name, value in self.learner.state_dict().items()

@@ -142,6 +142,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "mixup": 0.5,
             "keep": "average",
             "mirror": True,
+            "refit": True,
         },
         "lfwa": {"crop": 0.55},
         "celeba": {"size": (112, 96), "crop": 0.9},

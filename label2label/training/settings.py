@@ -7,7 +7,7 @@ __all__ = ['Recipe', 'Runtime']
 
 # %% ../../nbs/lib/training/settings.ipynb #67b03c1d
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -16,6 +16,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from ..data.batches import Augmentation
@@ -60,8 +61,18 @@ class Recipe(BackboneOptions):
     # The validation metric that drives the schedule, and `keep`.
     monitor: str = Field("error", pattern=r"^(error|mA|mAP|f1@\d+)$")
     keep: Literal["best", "last", "average"] = "best"  # see `training/averaging` for the third
+    refit: bool = False  # train on the validation images too, and so validate nothing
     parent: str | None = None  # a method that is trained first, and frozen
     zero_shot: NonNegativeInt | None = None  # the fold whose labels stay unseen
+
+    @model_validator(mode="after")
+    def _can_validate(self) -> Self:
+        if self.refit and (self.keep == "best" or self.schedule != "cosine"):
+            raise ValueError(
+                f"keep={self.keep} with schedule={self.schedule} needs the validation images, "
+                "which refit trains on. Set refit=false"
+            )
+        return self
 
     @property
     def framing(self) -> Framing:

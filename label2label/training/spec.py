@@ -7,9 +7,10 @@ __all__ = ['TRAINER_REVISION', 'RunSpec', 'specify']
 
 # %% ../../nbs/lib/training/spec.ipynb #387bbdd9
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from pydantic import ValidationError
 
@@ -77,6 +78,12 @@ class RunSpec:
             )
             content.append(hashlib.sha256(label_vectors(used, self.vectors).tobytes()).hexdigest())
         return fingerprint(content)
+
+    def as_split(self, table: LabelTable) -> LabelTable:
+        """`table` as this run splits it."""
+        if not self.recipe.refit:
+            return table
+        return replace(table, split=np.where(table.split == "val", "train", table.split))
 
     def label_space(self, table: LabelTable) -> LabelSpace:
         """What the head is told about the labels of `table`."""
@@ -153,6 +160,8 @@ def specify(
         merged |= {"stage": -1, "frozen_layers": (), "pool": 1}  # these suited the profile's own
     if "epochs" in given:
         merged |= {"steps": None, "fewest_steps": 0}
+    if not given.get("score_test", True):  # validation is then the only measure
+        merged["refit"] = False
     merged |= given
 
     recipe, parent = _take(Recipe, merged), None

@@ -94,7 +94,7 @@ def _claim(
             for abandoned in run.folder.glob(".*.part"):
                 abandoned.unlink()
             write_json(run.folder / "run.json", _identity(spec, table))
-            split = pd.DataFrame({"image": table.images, "split": table.split})
+            split = pd.DataFrame({"image": table.images, "split": spec.as_split(table).split})
             write_text(run.folder / "split.csv", split.to_csv(index=False))
         accelerator.wait_for_everyone()
         yield
@@ -121,7 +121,7 @@ def _identity(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
 def _train(
     run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator, parent: Run | None
 ) -> None:
-    table = table.with_labels(table.seen(spec.recipe.zero_shot))
+    table = spec.as_split(table).with_labels(table.seen(spec.recipe.zero_shot))
     labels, checkpoint = spec.label_space(table), run.folder / "checkpoint.safetensors"
     download = parent is None and (spec.recipe.freeze_backbone or not checkpoint.is_file())
     torch.manual_seed(spec.seed)
@@ -142,9 +142,8 @@ def _train(
 def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator) -> None:
     network = run.load_network()[0].to(accelerator.device)
     dtype, test = choose_dtype(spec.runtime.precision, accelerator.device), None
-    validation = measure(
-        network, spec, table.with_labels(table.seen(spec.recipe.zero_shot)), "val", dtype
-    )
+    seen = table.with_labels(table.seen(spec.recipe.zero_shot))
+    validation = {} if spec.recipe.refit else measure(network, spec, seen, "val", dtype)
     if spec.runtime.score_test:
         test, outputs, labels = assess_test(network, spec, table, dtype)
     if not accelerator.is_main_process:
