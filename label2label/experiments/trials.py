@@ -38,6 +38,7 @@ _LEVERS: Trials = {
     "Growing resolution": {"grow_from": 0.6},
     "Layer-wise rates": {"layer_decay": 0.8},
 }
+_LONGER = "ResNet-18, longer"
 _LFWA: Trials = {
     "BatchNorm on both": {"aqn_norm": True},
     "DINOv2": {
@@ -54,6 +55,21 @@ _LFWA: Trials = {
         "keep": "average",
         "mirror": True,
     },
+    _LONGER: {
+        "from": "BatchNorm on both",
+        "size": 112,
+        "shift": 3,
+        "grow_from": 0.6,
+        "epochs": 18,
+        "mixup": 0.5,
+        "keep": "average",
+        "mirror": True,
+    },
+    "Wider crop": {"from": _LONGER, "size": 128, "crop": 0.66},
+    "Always mixup": {"from": _LONGER, "mixup": 1.0},
+    "Twice as long": {"from": _LONGER, "epochs": 36},
+    "Stochastic depth": {"from": _LONGER, "epochs": 24, "drop_path": 0.15, "shift": 6},
+    "More weight decay": {"from": _LONGER, "weight_decay": 0.25},
 }
 
 

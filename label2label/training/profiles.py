@@ -138,7 +138,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "size": 112,
             "shift": 3,
             "grow_from": 0.6,
-            "epochs": 36,
+            "epochs": 18,
             "mixup": 0.5,
             "keep": "average",
             "mirror": True,
