@@ -32,7 +32,11 @@ _data = typer.Typer(help="Data sets.", no_args_is_help=True)
 app.add_typer(_data, name="data")
 
 _Profile = Annotated[
-    str | None, Option(help="smoke, cpu, best or paper. Default: paper with CUDA, else cpu.")
+    str | None,
+    Option(
+        help="smoke, cpu, best or paper. Default: best to train on a label file; otherwise paper "
+        "with CUDA, and cpu without."
+    ),
 ]
 _Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
 _Pilot = Annotated[

@@ -58,13 +58,13 @@ class Study:
             raise UserError(
                 "A report sets score_test itself. For tuning, use the report 10_search."
             )
-        self.profile = self.profile or default_profile(self.dataset)
+        self.profile = self.profile or default_profile(self.dataset, for_report=True)
         self.folder = Path(self.out or home() / "reports")
         self.spec(Row("label2label"))  # a bad profile or setting stops us now
 
     def beside(self, **changes: Any) -> "Study":
         """A study with `changes`, such as another profile, whose runs count among this one's."""
-        same = {"dataset": self.source, "settings": self.settings | self.reading}
+        same: dict[str, Any] = {"dataset": self.source, "settings": self.settings | self.reading}
         other = replace(self, **(same | changes))
         other.used = self.used
         return other

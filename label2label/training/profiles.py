@@ -150,7 +150,8 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "pa100k": _PEDESTRIANS | {"size": (128, 64)},
         **dict.fromkeys(("ctran", "query2label"), _GENTLE),
         "toy": _TINY | {"flip": False, "mirror": False, "shift": 1, "epochs": 12},
-        OWN: {"size": 128, "fewest_steps": 150},
+        # A user who marks rows as `val` expects them to be held out.
+        OWN: {"size": 128, "fewest_steps": 150, "refit": False},
     },
     "paper": {
         "base": {"drop_path": 0.1, "randaugment": 13, "mixup": 0.2},
@@ -183,8 +184,13 @@ PROFILES: dict[str, dict[str, Settings]] = {
 }
 
 # %% ../../nbs/lib/training/profiles.ipynb #55ab535a
-def default_profile(dataset: str) -> str:
-    """`paper` with CUDA and `cpu` without; the toy data has a small recipe of its own in `cpu`."""
+def default_profile(dataset: str, for_report: bool = False) -> str:
+    """`paper` with CUDA and `cpu` without; the toy data has a small recipe of its own in `cpu`.
+
+    A user's own files get `best`, except in a report, whose rows must keep the papers' models.
+    """
+    if dataset.startswith(OWN) and not for_report:
+        return "best"
     return "paper" if dataset != "toy" and torch.cuda.is_available() else "cpu"
 
 
