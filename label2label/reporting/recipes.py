@@ -76,7 +76,8 @@ def recipe_finding(dataset: str, crossed: Crossed) -> str:
         f"over {name} is {_in_words(advantage(ours, rival, metric))}"
         for name, rival in gaps.items()
     )
-    return f"Its gain {', and '.join(parts)}."
+    before = values(ours, metric, "aqn").mean()
+    return f"Its gain {', and '.join(parts)}. Before its language model it has {before:.2f} %."
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #308bfd25
 @styled

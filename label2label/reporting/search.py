@@ -69,7 +69,9 @@ def plot_search(table: pd.DataFrame) -> Figure:
         axes.plot(*points.loc[[earlier, name]].to_numpy().T, color=OURS, alpha=0.25)
     axes.plot(points["Minutes"], points[column], "o", color=OURS)
     for name, x, y in points.dropna().itertuples():
-        axes.annotate(name, (x, y), (5, 4), textcoords="offset points", fontsize=8)
+        # Most changes cost time, so the lines leave a trial on its right.
+        shift, side = (-6, "right") if name in set(table["From"]) else (6, "left")
+        axes.annotate(name, (x, y), (shift, 2), textcoords="offset points", ha=side, fontsize=8)
     axes.set(xlabel="Training minutes", ylabel=column.replace("Ours, v", "V"))
     axes.set_xlim(0, 1.3 * points["Minutes"].max())
     axes.grid()
