@@ -15,7 +15,8 @@ from label2label.training.train import get_run
 
 folder, toy = Path(sys.argv[1]), read_toy()
 toy = toy.take(np.delete(np.arange(1200), toy.rows("test")[0]))  # 239 test images
-spec, notes = specify("toy", "label2label", "smoke"), {"scored": 0, "wrote": []}
+spec = specify("toy", "label2label", "smoke", 0, {"precision": "fp32"})  # as one_by_one below is
+notes = {"scored": 0, "wrote": []}
 fit = loop.Trainer.fit
 
 
