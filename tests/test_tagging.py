@@ -49,7 +49,8 @@ def test_unseen_labels_change_no_weight_and_no_choice(method, toy):
 
 
 def test_cached_features_give_the_results_of_fresh_ones(toy, tmp_path):
-    frozen = {"freeze_backbone": True, "optimizer": "sgd", "steps": 12}
+    """The cache rounds fp32 features a little. It would hold bf16 ones exactly."""
+    frozen = {"freeze_backbone": True, "optimizer": "sgd", "steps": 12, "precision": "fp32"}
     scores = []
     for cache in True, False:
         spec = specify("toy", "lesa", "smoke", settings=frozen | {"cache_features": cache})
