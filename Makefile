@@ -9,7 +9,7 @@ report: install
 
 # Every check: the notebooks, their export, ruff, mypy, the tests, and each report on the toy data.
 test: install
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lab: install
 	$(BIN)/pip install --quiet --editable ".[lab]"
