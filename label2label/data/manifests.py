@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from ..errors import UserError
 from ..files import assets, data_folder
 
-# %% ../../nbs/lib/data/manifests.ipynb #36714041
+# %% ../../nbs/lib/data/manifests.ipynb #5f81330b
 class Manifest(BaseModel):
     """The facts about one data set."""
 
@@ -32,6 +32,7 @@ class Manifest(BaseModel):
     may_lack: int = 0  # a copy that lacks more images than this is partial
     labels: int
     label_names: tuple[str, ...] = ()  # for label files that do not name their columns
+    unseen_names: tuple[str, ...] = ()  # for zero-shot, where no file of the data set says which
     label_digest: str | None = None  # `LabelTable.label_digest` of a complete copy
     known_copies: dict[str, str] = {}  # by `LabelTable.digest`: what reports should say of it
 

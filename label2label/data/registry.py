@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['READERS', 'dataset_name', 'load_dataset', 'describe']
 
-# %% ../../nbs/lib/data/registry.ipynb #cb3db578
+# %% ../../nbs/lib/data/registry.ipynb #84cdc795
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,6 +16,7 @@ import numpy as np
 
 from .celeba import read_celeba
 from .clothing import read_clothing
+from .corel5k import read_corel5k
 from .lfwa import read_lfwa
 from .manifests import OWN, how_to_get, read_manifest
 from .nuswide import read_nuswide
@@ -30,7 +31,7 @@ from .voc import read_voc
 from ..errors import UserError, unknown
 from ..files import data_folder
 
-# %% ../../nbs/lib/data/registry.ipynb #9ef0750d
+# %% ../../nbs/lib/data/registry.ipynb #909975d1
 READERS: dict[str, Callable[[Path], LabelTable]] = {
     "toy": lambda _: read_toy(),
     "lfwa": read_lfwa,
@@ -38,6 +39,7 @@ READERS: dict[str, Callable[[Path], LabelTable]] = {
     "clothing": read_clothing,
     "pa100k": read_pa100k,
     "voc2007": read_voc,
+    "corel5k": read_corel5k,
     "nuswide": read_nuswide,
     "openimages": read_openimages,
 }

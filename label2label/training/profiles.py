@@ -13,7 +13,7 @@ import torch
 from ..data.manifests import OWN
 from ..errors import unknown
 
-# %% ../../nbs/lib/training/profiles.ipynb #253475fb
+# %% ../../nbs/lib/training/profiles.ipynb #72939ffa
 Settings = dict[str, Any]
 
 _PEDESTRIANS: Settings = {
@@ -95,7 +95,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
     "smoke": {
         "base": _TINY | {"steps": 30},
         "toy": {"flip": False, "steps": 8},
-        **dict.fromkeys(("voc2007", "nuswide", "openimages"), {"monitor": "mAP"}),
+        **dict.fromkeys(("voc2007", "corel5k", "nuswide", "openimages"), {"monitor": "mAP"}),
         "pa100k": _PEDESTRIANS,
     },
     "cpu": {
@@ -119,6 +119,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
             for method in ("fc", "warp", "attention_per_label", "attention_per_cluster")
         },
         "voc2007, zero-shot": {"log_softmax": True},
+        "corel5k": _TAGS_CPU | {"size": 168, "epochs": 8},
         "nuswide": _TAGS_CPU | {"epochs": 2},
         "openimages": _TAGS_CPU | _ZERO_SHOT | {"epochs": 1, "checks": 10},
         OWN: {
@@ -173,6 +174,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "epochs": 25,
         },
         "voc2007": _TAGS_PAPER | {"steps": 100_000, "monitor": "f1@3"},
+        "corel5k": _TAGS_PAPER | {"steps": 100_000, "monitor": "f1@5"},
         "nuswide": _TAGS_PAPER | {"steps": 100_000, "monitor": "f1@5"},
         "nuswide, zero-shot": {"steps": 200_000},
         "openimages": _TAGS_PAPER
