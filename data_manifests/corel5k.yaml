@@ -18,3 +18,7 @@ unseen_names: [
   sunset, swimmers, temple, tiger, tower, town, train, tree, valley, vehicle, water, whales,
   window, zebra
   ]
+label_digest: 53e2d2a796585c24
+known_copies:
+  "2089820696df8632": >-
+    In this copy the images were re-encoded as JPEG at quality 75.

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Source', 'Augmentation', 'stack', 'TrainingBatches', 'scoring_batches']
 
-# %% ../../nbs/lib/data/batches.ipynb #cb645eee
+# %% ../../nbs/lib/data/batches.ipynb #514426bb
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol
 
@@ -16,11 +16,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .face_augment import augment_face
 from .images import Framing
 from .sparse import Cells
 from .table import UNKNOWN
 
-# %% ../../nbs/lib/data/batches.ipynb #3a1b779f
+# %% ../../nbs/lib/data/batches.ipynb #8e72f709
 class Source(Protocol):
     """Arrays (H, W, C) by number: the frames of a split, or their cached features."""
 
@@ -37,8 +38,9 @@ class Augmentation:
     flip: bool = False
     randaugment: int = 0  # the magnitude of RandAugment's two operations; 0 is off
     mixup: float = 0.0  # the share of batches that are mixed
+    operations: str = field(default="torchvision", compare=False)  # RandAugment's, or "faces"
 
-# %% ../../nbs/lib/data/batches.ipynb #dfbd7611
+# %% ../../nbs/lib/data/batches.ipynb #908e02d5
 @lru_cache(maxsize=2)
 def _order(count: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, 0, epoch]).permutation(count)
@@ -73,7 +75,7 @@ class TrainingBatches(torch.utils.data.Dataset):
         images = stack([self._window(row, rng) for row in rows])
         values = self.values[rows]
         targets = torch.from_numpy(np.where(values == UNKNOWN, np.nan, values)).float()
-        if self.augmentation.randaugment:
+        if self.augmentation.randaugment and self.augmentation.operations == "torchvision":
             images = self._randaugment(images, rng)
         if rng.random() < self.augmentation.mixup:
             weight = rng.beta(0.5, 0.5)
@@ -85,6 +87,8 @@ class TrainingBatches(torch.utils.data.Dataset):
         framing = self.frames.framing
         down, right = rng.integers(-framing.shift, framing.shift + 1, size=2)
         window = framing.window(self.frames[row], down, right)
+        if self.augmentation.randaugment and self.augmentation.operations == "faces":
+            window = augment_face(window, self.augmentation.randaugment, rng)
         return window[:, ::-1] if self.augmentation.flip and rng.random() < 0.5 else window
 
     def _randaugment(self, images: Tensor, rng: np.random.Generator) -> Tensor:

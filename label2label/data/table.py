@@ -33,7 +33,7 @@ class Protocol:
     train_unlabelled: bool = True  # whether an image with no present label is trained on
     test_unlabelled: bool = True  # and whether it counts in a supervised test
 
-# %% ../../nbs/lib/data/table.ipynb #89ef8775
+# %% ../../nbs/lib/data/table.ipynb #6ba3e7ac
 @dataclass(frozen=True, eq=False)
 class LabelTable:
     """N images with M labels each."""
@@ -131,6 +131,11 @@ class LabelTable:
         else:
             cells = self.values.astype(np.int8).tobytes()
         return hashlib.sha256(json.dumps(text).encode() + cells).hexdigest()[:16]
+
+    @cached_property
+    def box_digest(self) -> str:
+        """A hash of the boxes."""
+        return fingerprint({name: rows.round(6).tolist() for name, rows in self.boxes.items()})
 
     @cached_property
     def digest(self) -> str:

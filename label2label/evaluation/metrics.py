@@ -44,6 +44,16 @@ def _balanced_accuracies(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray
     hits = ratio((predicted & positive).sum(0), positive.sum(0))
     return (hits + ratio((~predicted & negative).sum(0), negative.sum(0))) / 2
 
+# %% ../../nbs/lib/evaluation/metrics.ipynb #729f5ed6
+def _f1_scores(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | None]:
+    said, true = predicted & (truth >= 0), truth == 1
+    twice_found, either = 2 * (said & true).sum(0), said.sum(0) + true.sum(0)
+    return {
+        "micro_f1": percent(ratio(twice_found.sum(keepdims=True), either.sum(keepdims=True))),
+        "macro_f1": percent(ratio(twice_found, either)),
+        "exact_match": percent((said == true).all(1)[(truth >= 0).any(1)].astype(float)),
+    }
+
 # %% ../../nbs/lib/evaluation/metrics.ipynb #538c1b34
 def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | None]:
     judged = (truth >= 0).any(1)
@@ -62,7 +72,7 @@ def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | Non
         "f1_per_image": percent(ratio(2 * both, n_said + n_true, 0.0)),
     }
 
-# %% ../../nbs/lib/evaluation/metrics.ipynb #c257e30d
+# %% ../../nbs/lib/evaluation/metrics.ipynb #47c93cca
 def threshold_metrics(scores: np.ndarray, truth: np.ndarray, kind: Kind) -> dict[str, float | None]:
     """The metrics that need a decision for each cell."""
     predicted = decide(scores, kind)
@@ -73,6 +83,7 @@ def threshold_metrics(scores: np.ndarray, truth: np.ndarray, kind: Kind) -> dict
         "attribute_accuracy": percent(1 - errors),
         "mA": percent(balanced),
         **_by_image(predicted, truth),
+        **_f1_scores(predicted, truth),
         "labels_left_out_of_error": int(np.isnan(errors).sum()),
         "labels_left_out_of_mA": int(np.isnan(balanced).sum()),
     }

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ratio', 'percent', 'best_labels', 'Ranking', 'rank']
 
-# %% ../../nbs/lib/evaluation/ranking.ipynb #138fd37e
+# %% ../../nbs/lib/evaluation/ranking.ipynb #b0e51000
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def best_labels(scores: np.ndarray, k: int) -> np.ndarray:
         np.argsort(-scores, axis=1, kind="stable")[:, :k] if k else np.empty((len(scores), 0), int)
     )
 
-# %% ../../nbs/lib/evaluation/ranking.ipynb #6c84436c
+# %% ../../nbs/lib/evaluation/ranking.ipynb #4a3856eb
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """The known cells, sorted by label and then by falling score, and each image's best labels."""
@@ -42,57 +43,91 @@ class Ranking:
     row: np.ndarray
     label: np.ndarray
     present: np.ndarray
-    tie_ends: np.ndarray  # the place after each run of equal scores
-    hits: np.ndarray  # (N, K): whether each of an image's best labels is present
+    ends_tie: np.ndarray  # whether a cell is the last of a run of equal scores
+    best: np.ndarray  # (N, K): each image's best labels, by their place in `columns`
+    hits: np.ndarray  # (N, K): whether each of those is present
+
+    def _by_label(self, kept: np.ndarray, correct: np.ndarray | None) -> np.ndarray:
+        """The AP, the ROC AUC and the number of positives (3, columns)."""
+        figures = np.tile([[np.nan], [np.nan], [0]], len(self.columns))
+        wanted = self.columns.astype(self.label.dtype)
+        bounds = zip(
+            self.label.searchsorted(wanted), self.label.searchsorted(wanted, "right"), strict=True
+        )
+        for j, cells in enumerate(starmap(slice, bounds)):
+            counted, ends = kept[self.row[cells]], self.ends_tie[cells]
+            positive = self.present[cells] & counted
+            if not (positives := positive.sum()):
+                continue
+            good = positive if correct is None else positive & correct[cells]
+            ranked, found = counted.cumsum()[ends], good.cumsum()[ends]  # down to each score
+            new, wrong = np.diff(found, prepend=0), ranked - found
+            figures[0, j] = (new * found / np.maximum(ranked, 1)).sum() / positives
+            if wrong[-1]:
+                area = (np.diff(wrong, prepend=0) * (found - new / 2)).sum()
+                figures[1, j] = area / positives / wrong[-1]
+            figures[2, j] = positives
+        return figures
 
     def average_precisions(self, kept: np.ndarray, correct: np.ndarray | None = None) -> np.ndarray:
         """The AP of each column on the `kept` images; NaN if it has no positive.
 
         With `correct`, a present cell counts as found only where that is true.
         """
-        counted = kept[self.row]
-        positive = self.present & counted
-        good = positive if correct is None else positive & correct
-        ranked, found = (np.concatenate([[0], cells.cumsum()]) for cells in (counted, good))
-        places = np.flatnonzero(good)
-        start = self.label.searchsorted(self.label[places])
-        end = self.tie_ends[self.tie_ends.searchsorted(places, "right")]
-        precisions = (found[end] - found[start]) / (ranked[end] - ranked[start])
-        size = self.columns.max() + 1
-        totals = np.bincount(self.label[places], precisions, size)
-        return ratio(totals, np.bincount(self.label[positive], minlength=size))[self.columns]
+        return self._by_label(kept, correct)[0]
 
     def metrics(self, kept: np.ndarray, top_k: Sequence[int] = ()) -> dict[str, float | None]:
-        """mAP and the figures at each K, on the `kept` images."""
-        precisions = self.average_precisions(kept)
-        positives = (self.present & kept[self.row]).sum()
+        """mAP, ROC AUC and the figures at each K, on the `kept` images."""
+        precisions, areas, positives = self._by_label(kept, None)
         result = {
             "mAP": percent(precisions),
+            "roc_auc": percent(areas),
             "labels_left_out_of_mAP": int(np.isnan(precisions).sum()),
         }
         for k in top_k:
-            hits = self.hits[kept, :k]
-            result[f"precision@{k}"] = 100 * float(hits.sum() / max(hits.size, 1))
-            result[f"recall@{k}"] = 100 * float(hits.sum() / max(positives, 1))
-            result[f"f1@{k}"] = 200 * float(hits.sum() / max(hits.size + positives, 1))
+            at_k = _at_k(self.best[kept, :k], self.hits[kept, :k], positives)
+            result |= {f"{name}@{k}": value for name, value in at_k.items()}
         return result
+
+
+def _at_k(best: np.ndarray, hits: np.ndarray, positives: np.ndarray) -> dict[str, float]:
+    said, found = (np.bincount(x, minlength=len(positives)) for x in (best.ravel(), best[hits]))
+    precision = percent(ratio(found, said, 0.0)[positives > 0]) or 0.0
+    recall = percent(ratio(found, positives)) or 0.0
+    return {
+        "precision": 100 * float(hits.sum() / max(hits.size, 1)),
+        "recall": 100 * float(hits.sum() / max(positives.sum(), 1)),
+        "f1": 200 * float(hits.sum() / max(hits.size + positives.sum(), 1)),
+        "label_precision": precision,
+        "label_recall": recall,
+        "label_f1": 2 * precision * recall / (precision + recall or 1),
+        "labels_recalled": int((found > 0).sum()),
+    }
 
 
 def rank(scores: Any, truth: Cells, depth: int = 0, columns: np.ndarray | None = None) -> Ranking:
     """Rank `columns` (by default, all) of `scores`, which is anything that gives rows (n, M)."""
     columns = np.arange(truth.shape[1]) if columns is None else columns
-    parts = []
+    blocks, tops = [], []
     for rows in chunks(len(truth)):
         s, t = scores[rows][:, columns], truth[rows][:, columns]
-        i, j = np.nonzero(t >= 0)
+        j, i = np.nonzero(t.T >= 0)
         if not np.isfinite(s[i, j]).all() or np.isnan(s).any():
             raise UserError("Some scores are NaN or infinite.")
-        hits = np.take_along_axis(t, best_labels(s, depth), axis=1) == 1
-        parts.append(
-            (rows[i].astype(np.int32), columns[j].astype(np.int32), s[i, j], t[i, j] == 1, hits)
-        )
-    row, label, score, present, hits = map(np.concatenate, zip(*parts, strict=True))
-    order = np.lexsort((-score, label))
-    changes = (np.diff(score[order]) != 0) | (np.diff(label[order]) != 0)
-    tie_ends = np.append(np.flatnonzero(changes) + 1, len(order))
-    return Ranking(columns, row[order], label[order], present[order], tie_ends, hits)
+        best = best_labels(s, depth)
+        tops.append((best, np.take_along_axis(t, best, axis=1) == 1))
+        starts = j.searchsorted(np.arange(len(columns) + 1))
+        blocks.append((starts, rows[i].astype(np.int32), s[i, j], t[i, j] == 1))
+
+    sizes = np.sum([np.diff(starts) for starts, *_ in blocks], axis=0)
+    row, present, ends_tie = (np.ones(sizes.sum(), kind) for kind in (np.int32, bool, bool))
+    ends = np.cumsum(sizes[by_number := np.argsort(columns)])
+    for j, end in zip(by_number, ends, strict=True):  # a label at a time, which saves memory
+        own = [[part[starts[j] : starts[j + 1]] for part in parts] for starts, *parts in blocks]
+        its_rows, score, is_present = map(np.concatenate, zip(*own, strict=True))
+        order, cells = np.argsort(-score), slice(end - sizes[j], end)
+        row[cells], present[cells] = its_rows[order], is_present[order]
+        ends_tie[cells][:-1] = np.diff(score[order]) != 0
+    label = columns[by_number].astype(np.int32).repeat(sizes[by_number])
+    best, hits = map(np.concatenate, zip(*tops, strict=True))
+    return Ranking(columns, row, label, present, ends_tie, best, hits)

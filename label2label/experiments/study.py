@@ -31,7 +31,7 @@ from ..training.train import locate
 Record = dict[str, Any]
 Results = dict[Row, list[Record]]
 
-# %% ../../nbs/lib/experiments/study.ipynb #afc4b2c4
+# %% ../../nbs/lib/experiments/study.ipynb #673f98b3
 @dataclass
 class Study:
     """A data set, a profile and a number of seeds."""
@@ -115,7 +115,11 @@ class Study:
 
     def _record(self, spec: RunSpec) -> Record | None:
         record = self._published.get(spec.plan)
-        if record and (record["test"] or not spec.runtime.score_test):
+        if (
+            record
+            and spec.is_stored_as(record["spec"])
+            and (record["test"] or not spec.runtime.score_test)
+        ):
             return record
         if self.trains and (run := locate(spec, self.table)).is_finished(spec.runtime.score_test):
             return run.record

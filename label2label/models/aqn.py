@@ -23,12 +23,13 @@ from label2label.models.layers import (
 )
 from .losses import AttributeLoss
 
-# %% ../../nbs/lib/models/aqn.ipynb #f07a8c74
+# %% ../../nbs/lib/models/aqn.ipynb #01be2c78
 class AQNOptions(TransformerOptions):
     aqn_layers: PositiveInt = 1  # L
     image_positions: bool = True  # P
     aqn_norm: bool = False  # a BatchNorm on the AQN's logits
     query_encoder: bool = False  # the queries first pass one encoder layer
+    query_norm: bool = False  # and then a LayerNorm
     token_std: PositiveFloat = 1.0  # the initial spread of queries and words
 
 
@@ -45,14 +46,17 @@ class AQN(Head):
         self.query_encoder = (
             DecoderLayer(options, sees_image=False) if options.query_encoder else None
         )
+        self.query_norm = nn.LayerNorm(options.width) if options.query_norm else nn.Identity()
         self.aqn_decoder = Decoder(options.aqn_layers, options)
-        self.aqn_classifier = Classifier(len(labels), options.width, options.aqn_norm)
+        self.aqn_classifier = Classifier(
+            len(labels), options.width, options.aqn_norm, options.classifier_dropout
+        )
         self.bce = AttributeLoss(labels, options)
 
     def ask(self, image: Regions) -> tuple[Tensor, Tensor]:
         """The responses (B, M, d) and their logits (B, M)."""
         queries = self.query_encoder(self.queries[None])[0] if self.query_encoder else self.queries
-        responses = self.aqn_decoder.from_table(queries, None, image)
+        responses = self.aqn_decoder.from_table(self.query_norm(queries), None, image)
         return responses, self.aqn_classifier(responses)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:

@@ -29,7 +29,7 @@ def _choose_revealed(targets: Tensor, most: float) -> Tensor:
     counts = torch.randint(int(most * m) + 1, (batch, 1), device=targets.device)
     return torch.rand_like(targets).argsort(dim=1) < counts
 
-# %% ../../nbs/lib/models/ctran.ipynb #585401bb
+# %% ../../nbs/lib/models/ctran.ipynb #df0643a9
 class CTran(Head):
     """An encoder over regions and label tokens."""
 
@@ -43,7 +43,7 @@ class CTran(Head):
         self.states = nn.Parameter(options.token_std * torch.randn(2, options.width))
         self.norm = nn.LayerNorm(options.width)
         self.layers = nn.ModuleList(PostNormLayer(options) for _ in range(options.encoder_layers))
-        self.classifier = Classifier(len(labels), options.width)
+        self.classifier = Classifier(len(labels), options.width, dropout=options.classifier_dropout)
         self.bce, self.reveal = AttributeLoss(labels, options), options.reveal
 
     def _logits(self, features: Tensor, revealed: Tensor) -> Tensor:

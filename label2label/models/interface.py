@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ..errors import UserError
 from .inspection import attention_weights
 
-# %% ../../nbs/lib/models/interface.ipynb #3a15e804
+# %% ../../nbs/lib/models/interface.ipynb #d40a50b5
 @dataclass(frozen=True)
 class LabelSpace:
     """The labels that a head scores."""
@@ -29,7 +29,7 @@ class LabelSpace:
 
 
 class Options(BaseModel):
-    """A head's settings. A new one must default to the old behaviour, so that keys stay."""
+    """A head's settings. List each new one in `training/first_defaults`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

@@ -41,7 +41,7 @@ def second_stack(options: SecondStackOptions, sees_image: bool = True) -> Decode
         options = options.model_copy(update={"dropout": options.mlm_dropout})
     return Decoder(options.mlm_layers, options, sees_image)
 
-# %% ../../nbs/lib/models/language.ipynb #b6ea58c5
+# %% ../../nbs/lib/models/language.ipynb #078bbb55
 class TransformerLM(nn.Module):
     """Word vectors, a decoder, and a classifier per attribute."""
 
@@ -57,7 +57,9 @@ class TransformerLM(nn.Module):
         super().__init__()
         self.words = nn.Parameter(options.token_std * torch.randn(3, labels, options.width))
         self.decoder = second_stack(options, sees_image)
-        self.classifier = Classifier(labels, options.width, options.mlm_norm)
+        self.classifier = Classifier(
+            labels, options.width, options.mlm_norm, options.classifier_dropout
+        )
         positions = torch.zeros(())
         if order is not None:
             places = torch.randperm(labels, generator=torch.Generator().manual_seed(order))

@@ -15,12 +15,16 @@ from .fc import FC
 from .interface import Head
 from .layers import Classifier
 
-# %% ../../nbs/lib/models/priors.ipynb #ffaff1be
+# %% ../../nbs/lib/models/priors.ipynb #ef57f7db
 @torch.no_grad()
 def start_at_prior(head: Head, frequencies: Sequence[float]) -> None:
     """Set the bias of each of the head's logits; a BatchNorm on them has the last word."""
     layers = [part.norm or part for part in head.modules() if isinstance(part, Classifier)]
-    biases = [head.linear.bias] if isinstance(head, FC) else [layer.bias for layer in layers]
+    biases = (
+        [(head.norm or head.linear).bias]
+        if isinstance(head, FC)
+        else [layer.bias for layer in layers]
+    )
     if not biases:
         raise UserError(
             f"prior_bias needs FC or a head with a Classifier, and {type(head).__name__} has none."

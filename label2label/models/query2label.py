@@ -15,7 +15,7 @@ from .layers import Classifier, PostNormLayer, ToRegions, TransformerOptions
 from .losses import AttributeLoss
 from .positions import grid_code
 
-# %% ../../nbs/lib/models/query2label.ipynb #05d52cb9
+# %% ../../nbs/lib/models/query2label.ipynb #cce92188
 class Query2LabelOptions(TransformerOptions):
     feedforward: PositiveInt = 8192
     decoder_layers: PositiveInt = 2
@@ -35,7 +35,7 @@ class Query2Label(Head):
         self.encoder = PostNormLayer(options)
         self.layers = nn.ModuleList(PostNormLayer(options) for _ in range(options.decoder_layers))
         self.norm = nn.LayerNorm(options.width)
-        self.classifier = Classifier(len(labels), options.width)
+        self.classifier = Classifier(len(labels), options.width, dropout=options.classifier_dropout)
         self.bce = AttributeLoss(labels, options)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:

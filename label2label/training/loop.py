@@ -66,7 +66,7 @@ class History:
         sign = -1 if monitor == "error" else 1
         return [sign * epoch["validation"][monitor] for epoch in self.epochs if epoch["validation"]]
 
-# %% ../../nbs/lib/training/loop.ipynb #90104cca
+# %% ../../nbs/lib/training/loop.ipynb #edd4a0ee
 class Trainer:
     """Trains `network` in place, from `checkpoint` if that exists."""
 
@@ -174,7 +174,7 @@ class Trainer:
 
         if recipe.grow_from < 1:
             images = shrink(images, size_at(recipe, self.grid, history.step / self.total))
-        own_loss = take_step(model, self.optimizer, images, targets, self.dtype)
+        own_loss = take_step(model, self.optimizer, images, targets, self.dtype, recipe.clip_norm)
         loss = float(self.accelerator.reduce(own_loss, "mean"))
         if not math.isfinite(loss):
             raise UserError(

@@ -55,14 +55,15 @@ def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
         return RMSpropTF(groups, alpha=0.9, momentum=0.9, eps=1.0)
     return torch.optim.AdamW(groups, fused=True)
 
-# %% ../../nbs/lib/training/optimization.ipynb #cb2152f1
+# %% ../../nbs/lib/training/optimization.ipynb #21f40a39
 def rate_factor(recipe: Recipe, step: int, total: int, scores: Sequence[float]) -> float:
     """The share of the peak rate at `step`; higher `scores` are better."""
     factor = min(1.0, (step + 1) / (recipe.warmup * total)) if recipe.warmup else 1.0
     if recipe.schedule == "cosine":
         return factor * (1 + math.cos(math.pi * step / total)) / 2
     if recipe.schedule == "decay":
-        smoothed, waited = list(accumulate(scores, lambda mean, score: (mean + score) / 2)), 1
+        new, waited = recipe.smoothing, 1
+        smoothed = accumulate(scores, lambda mean, score: (1 - new) * mean + new * score)
         for before, after in pairwise(smoothed):
             waited += 1
             if after < before and waited >= recipe.patience:
@@ -75,18 +76,21 @@ def rate_factor(recipe: Recipe, step: int, total: int, scores: Sequence[float]) 
             factor, waited = factor / 10, 0
     return factor
 
-# %% ../../nbs/lib/training/optimization.ipynb #3246270c
+# %% ../../nbs/lib/training/optimization.ipynb #e05f9c89
 def take_step(
     model: nn.Module,
     optimizer: torch.optim.Optimizer,
     inputs: Tensor,
     targets: Tensor,
     dtype: torch.dtype,
+    clip_norm: float | None = None,
 ) -> Tensor:
     """One update on one batch; returns the loss."""
     with autocast(inputs.device, dtype):
         loss = model(inputs, targets)
     loss.backward()
+    if clip_norm:
+        nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
     optimizer.step()
     optimizer.zero_grad()
     return loss.detach()

@@ -13,7 +13,7 @@ import torch
 from ..data.manifests import OWN
 from ..errors import unknown
 
-# %% ../../nbs/lib/training/profiles.ipynb #72939ffa
+# %% ../../nbs/lib/training/profiles.ipynb #03aba854
 Settings = dict[str, Any]
 
 _PEDESTRIANS: Settings = {
@@ -71,6 +71,8 @@ _TAGS_PAPER: Settings = _FROZEN | {
     "lr": 1e-3,
     "weight_decay": 0.0,
     "schedule": "decay",
+    "smoothing": 0.3,
+    "classifier_dropout": 0.0,
     "batch_size": 32,
     "checks": 50,
 }
@@ -155,9 +157,19 @@ PROFILES: dict[str, dict[str, Settings]] = {
         OWN: {"size": 128, "fewest_steps": 150, "refit": False},
     },
     "paper": {
-        "base": {"drop_path": 0.1, "randaugment": 13, "mixup": 0.2},
+        "base": {
+            "backbone": "resnet50.ram_in1k",
+            "drop_path": 0.1,
+            "randaugment": 13,
+            "randaugment_ops": "faces",
+            "mixup": 0.2,
+            "classifier_dropout": 0.1,
+        },
         "pa100k": _PEDESTRIANS
         | {
+            "backbone": "resnet50.tv_in1k",
+            "query_norm": True,
+            "clip_norm": 10.0,
             "drop_path": 0.0,
             "randaugment": 0,
             "mixup": 0.0,

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Recipe', 'Runtime']
 
-# %% ../../nbs/lib/training/settings.ipynb #67b03c1d
+# %% ../../nbs/lib/training/settings.ipynb #30b018a7
 import math
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -24,13 +25,16 @@ from ..data.images import Framing
 from ..models.backbones import BackboneOptions
 from ..models.interface import Options
 
-# %% ../../nbs/lib/training/settings.ipynb #15cfec62
+# %% ../../nbs/lib/training/settings.ipynb #66bbc7e6
 def _square(size: Any) -> Any:
+    if isinstance(size, str):  # 128x64
+        size = re.split(r"\s*[xX×,]\s*", size.strip("() "))
+        return size * 2 if len(size) == 1 else size
     return (size, size) if isinstance(size, int) else size
 
 
 class Recipe(BackboneOptions):
-    """The backbone, the input and the optimisation. Keys leave out defaults: never change one."""
+    """The backbone, the input and the optimisation."""
 
     size: Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_square)] = (250, 250)
     crop: float = Field(1.0, gt=0, le=1)
@@ -38,6 +42,7 @@ class Recipe(BackboneOptions):
     shift: NonNegativeInt = 0
     flip: bool = True
     randaugment: int = Field(0, ge=0, le=30)
+    randaugment_ops: Literal["torchvision", "faces"] = "torchvision"  # see `data/face_augment`
     mixup: float = Field(0.0, ge=0, le=1)
     grow_from: float = Field(1.0, gt=0, le=1)  # the first step's images, as a share of `size`
     mirror: bool = False  # predict from the image and its mirror image
@@ -49,8 +54,10 @@ class Recipe(BackboneOptions):
     norm_lr: PositiveFloat | None = None  # for a BatchNorm on the logits; by default, the head's
     prior_bias: bool = False  # each logit starts at the log-odds of its label's frequency
     weight_decay: NonNegativeFloat = 1e-3
+    clip_norm: PositiveFloat | None = None  # the greatest length of the whole gradient
     schedule: Literal["cosine", "plateau", "decay"] = "cosine"
     patience: PositiveInt = 5  # the fewest validations between two cuts of the rate
+    smoothing: float = Field(0.5, gt=0, le=1)  # for "decay": the weight of the newest score
     warmup: float = Field(0.0, ge=0, lt=1)  # a share of all steps
     batch_size: PositiveInt = 16  # over all processes
     epochs: PositiveInt = 60
@@ -80,7 +87,7 @@ class Recipe(BackboneOptions):
 
     @property
     def augmentation(self) -> Augmentation:
-        return Augmentation(self.flip, self.randaugment, self.mixup)
+        return Augmentation(self.flip, self.randaugment, self.mixup, self.randaugment_ops)
 
     def steps_per_epoch(self, images: int) -> int:
         return math.ceil(images / self.batch_size)

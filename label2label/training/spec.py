@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRAINER_REVISION', 'RunSpec', 'specify']
 
-# %% ../../nbs/lib/training/spec.ipynb #387bbdd9
+# %% ../../nbs/lib/training/spec.ipynb #c11ac29a
 import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -24,10 +24,11 @@ from ..models.interface import LabelSpace, Options
 from ..models.network import Network
 from ..models.registry import METHODS, head_type
 from ..models.zero_shot import VectorHead
+from .first_defaults import departures, first_defaults
 from .profiles import Settings, default_profile, profile_settings
 from .settings import Recipe, Runtime
 
-# %% ../../nbs/lib/training/spec.ipynb #ce584fd0
+# %% ../../nbs/lib/training/spec.ipynb #856bbbcf
 TRAINER_REVISION = 1  # raise it with any fix to the data path or the loop that changes results
 
 
@@ -47,10 +48,7 @@ class RunSpec:
     @property
     def plan(self) -> str:
         """The key without the data's content, which lets records be found without the data."""
-        settings = [
-            part.model_dump(mode="json", exclude_defaults=True)
-            for part in (self.recipe, self.options)
-        ]
+        settings = [departures(part, self.method) for part in (self.recipe, self.options)]
         revisions = [TRAINER_REVISION, head_type(self.method).revision]
         return fingerprint(
             [self.method, self.seed, settings, revisions, self.parent and self.parent.plan]
@@ -69,6 +67,33 @@ class RunSpec:
         return self.runtime.cache_features and recipe.freeze_backbone and not varies
 
     def key(self, table: LabelTable) -> str:
+        """The name of this run on `table`."""
+        protocol: list[Any] = [table.box_digest] if table.boxes else []
+        if self.recipe.zero_shot is not None:
+            protocol.append(table.seen(self.recipe.zero_shot).tolist())
+        return fingerprint(self._content(table) + protocol)
+
+    def first_key(self, table: LabelTable) -> str:
+        """Its name in format 1, which left out the boxes and the unseen labels."""
+        return fingerprint(self._content(table))
+
+    def is_stored_as(self, stored: dict[str, Any]) -> bool:
+        """Whether a stored specification has this method, this seed and all these settings."""
+        if (stored["method"], stored["seed"]) != (self.method, self.seed):
+            return False
+        return all(
+            first_defaults(type(part), self.method) | stored[name] == part.model_dump(mode="json")
+            for name, part in {"recipe": self.recipe, "options": self.options}.items()
+        )
+
+    def is_run(self, stored: dict[str, Any], table: LabelTable) -> bool:
+        """Whether a `run.json` or a record is that of this run on `table`."""
+        if stored["key"] not in (self.key(table), self.first_key(table)):
+            return False
+        learned = [table.labels[j] for j in table.seen(self.recipe.zero_shot)]
+        return self.is_stored_as(stored["spec"]) and stored["data"]["labels"] == learned
+
+    def _content(self, table: LabelTable) -> list[Any]:
         content = [self.plan, table.digest]
         if self.vectors and self.vectors not in COMPUTED:  # a file, which may have been edited
             used = (
@@ -77,7 +102,7 @@ class RunSpec:
                 else table.with_labels(table.seen()).labels
             )
             content.append(hashlib.sha256(label_vectors(used, self.vectors).tobytes()).hexdigest())
-        return fingerprint(content)
+        return content
 
     def as_split(self, table: LabelTable) -> LabelTable:
         """`table` as this run splits it."""
@@ -110,8 +135,12 @@ class RunSpec:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "RunSpec":
         """Enough of a stored run's specification to build its network again."""
-        options = head_type(stored["method"]).options_type(**stored["options"])
-        fields: dict[str, Any] = stored | {"recipe": Recipe(**stored["recipe"]), "options": options}
+        method = stored["method"]
+        parts = {"recipe": Recipe, "options": head_type(method).options_type}
+        fields = stored | {
+            name: part(**first_defaults(part, method) | stored[name])
+            for name, part in parts.items()
+        }
         return cls(**fields)
 
 # %% ../../nbs/lib/training/spec.ipynb #ef542a32

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['save_tensors', 'load_tensors', 'save_checkpoint', 'load_checkpoint']
 
-# %% ../../nbs/lib/training/tensors.ipynb #0871d786
+# %% ../../nbs/lib/training/tensors.ipynb #455afd4d
 import json
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,20 @@ from torch import Tensor
 from ..errors import UserError
 from ..files import atomic
 
-# %% ../../nbs/lib/training/tensors.ipynb #5fe7fc43
+# %% ../../nbs/lib/training/tensors.ipynb #2d519de2
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    total = 0
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, total)
+    return f"{total:08x}"
+
+
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Any = None) -> None:
     """Write named tensors, and `notes` as JSON."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with atomic(path) as temporary:
         try:
-            save_file(plain, temporary, {"notes": json.dumps(notes)})
+            save_file(plain, temporary, {"notes": json.dumps(notes), "crc32": _checksum(plain)})
         except SafetensorError as error:  # how the library reports a full disk
             raise OSError(str(error)) from error
         temporary.chmod(path.parent.stat().st_mode & 0o666)  # the library makes it private
@@ -35,10 +43,14 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
     """The tensors and the notes of a file."""
     try:
         with safe_open(path, "pt") as file:
-            names, notes = file.keys(), (file.metadata() or {}).get("notes", "null")
-            return {name: file.get_tensor(name) for name in names}, json.loads(notes)
+            names, metadata = file.keys(), file.metadata() or {}
+            # Copies: a tensor that is mapped from the file would keep Windows from replacing it.
+            tensors = {name: file.get_tensor(name).clone() for name in names}
     except (OSError, SafetensorError) as error:
         raise UserError(f"{path} is missing, damaged or cut off: {error}") from error
+    if "crc32" in metadata and metadata["crc32"] != _checksum(tensors):
+        raise UserError(f"{path} is damaged: its numbers are not those that were saved.")
+    return tensors, json.loads(metadata.get("notes", "null"))
 
 # %% ../../nbs/lib/training/tensors.ipynb #e13ab8e2
 def save_checkpoint(
