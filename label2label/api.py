@@ -15,7 +15,7 @@ from .errors import UserError
 if TYPE_CHECKING:
     from label2label.training.run import Run
 
-# %% ../nbs/lib/api.ipynb #a6839af8
+# %% ../nbs/lib/api.ipynb #35308654
 def check_data(
     dataset: Any,
     *,
@@ -84,8 +84,10 @@ def evaluate(
 
 def report(*notebooks: str, out: str | Path | None = None, **parameters: Any) -> Path:
     """Run report notebooks (by default, all) with `parameters`; return the index page."""
+    from label2label.experiments.parameters import checked
     from label2label.files import home
     from label2label.reporting.execute import execute, jobs
+    from label2label.reporting.index import index_page
 
     folder = Path(out or home() / "reports").absolute()
     given = {
@@ -93,9 +95,18 @@ def report(*notebooks: str, out: str | Path | None = None, **parameters: Any) ->
         for name, v in parameters.items()
         if v is not None
     }
+    from_records, train_missing = checked(
+        from_records=given.get("from_records", False),
+        train_missing=given.get("train_missing", False),
+    )
+    given |= {
+        name: on
+        for name, on in [("from_records", from_records), ("train_missing", train_missing)]
+        if name in given
+    }
     for notebook, chosen in jobs(notebooks, given):
         execute(notebook, chosen | {"out": str(folder)})
-    return folder / "index.html"
+    return index_page(folder, shipped=from_records and not train_missing)
 
 
 def import_checkpoint(

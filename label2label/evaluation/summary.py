@@ -43,13 +43,13 @@ def rounded(value: Any, digits: int = 4) -> Any:
         return None if np.isnan(value) else round(float(value), digits)
     return value.item() if isinstance(value, np.generic) else value
 
-# %% ../../nbs/lib/evaluation/summary.ipynb #0b211726
+# %% ../../nbs/lib/evaluation/summary.ipynb #39c41a55
 def _frequencies(table: LabelTable, split: str) -> np.ndarray:
     return np.broadcast_to(table.positive_ratio(), (len(table.rows(split)), len(table.labels)))
 
 
 def commoner_value(table: LabelTable, split: str = "test") -> dict[str, float | None]:
-    """The metrics of always answering with each label's commoner value in training."""
+    """The metrics of the majority baseline: always each label's more frequent value in training."""
     return metrics(
         _frequencies(table, split), table.truth(split), "probability", table.protocol.top_k
     )

@@ -4,15 +4,16 @@
 
 # %% auto #0
 __all__ = ['FC', 'AQN', 'LABEL2LABEL', 'HEADS', 'TRANSFORMERS', 'BASELINE_CLAIMS', 'WORD_POSITIONS', 'IMAGE_POSITIONS', 'MASKING',
-           'LANGUAGE_MODELS', 'LOGIT_NORM', 'ABLATIONS', 'ABLATION_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of']
+           'LANGUAGE_MODELS', 'LOGIT_NORM', 'ABLATIONS', 'ABLATION_CLAIMS', 'CENTRAL', 'MASKING_HELPS',
+           'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of']
 
-# %% ../../nbs/lib/experiments/rows.ipynb #51b8aa70
+# %% ../../nbs/lib/experiments/rows.ipynb #1d94fcb4
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..training.profiles import Settings
 
-# %% ../../nbs/lib/experiments/rows.ipynb #a74c3fd6
+# %% ../../nbs/lib/experiments/rows.ipynb #599cc1bc
 @dataclass(frozen=True, eq=False)
 class Row:
     """A method and its settings."""
@@ -20,11 +21,13 @@ class Row:
     method: str
     settings: Settings = field(default_factory=dict)
     cycle: tuple[Settings, ...] = ({},)  # seed s adds cycle[s % n], and the seeds fill whole cycles
+    folds: bool = False  # the cycle is one of zero-shot folds, so a whole cycle counts as one seed
 
     def runs(self, seeds: int) -> list[tuple[int, Settings]]:
         """The seed and the settings of each run."""
         n = len(self.cycle)
-        return [(seed, self.settings | self.cycle[seed % n]) for seed in range(seeds + -seeds % n)]
+        count = seeds * n if self.folds else seeds + -seeds % n
+        return [(seed, self.settings | self.cycle[seed % n]) for seed in range(count)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Claim:
-    """That row `better` beats row `worse` or, with `no_effect`, equals it."""
+    """That row `better` beats row `worse` or, with `no_effect`, is no worse."""
 
     text: str
     comparison: Comparison
@@ -51,6 +54,8 @@ class Claim:
     worse: str | None  # None stands for every other row
     no_effect: bool = False
     metric: str | None = None  # by default, the data set's main one
+    basis: str = ""  # how the rows are compared, where there are two ways
+    confounded: bool = False  # they differ in more than the claim is about
 
 
 def rows_of(comparisons: Iterable[Comparison]) -> list[Row]:
@@ -83,7 +88,7 @@ BASELINE_CLAIMS = [
     Claim("Label2Label beats Query2Label", TRANSFORMERS, "Label2Label", "Q2L"),
 ]
 
-# %% ../../nbs/lib/experiments/rows.ipynb #0fdab5b0
+# %% ../../nbs/lib/experiments/rows.ipynb #b64371f0
 _NO_ORDER = "Label2Label, no word positions"
 _ORDERED = "Label2Label, word positions (mean of 3 orders)"
 _MASKED, _UNMASKED = "Label2Label, mask ratio 0.1", "Label2Label, mask ratio 0"
@@ -137,7 +142,7 @@ LOGIT_NORM = Comparison(
 )
 ABLATIONS = [WORD_POSITIONS, IMAGE_POSITIONS, MASKING, LANGUAGE_MODELS, LOGIT_NORM]
 ABLATION_CLAIMS = [
-    Claim("Word positions do not help", WORD_POSITIONS, _ORDERED, _NO_ORDER, no_effect=True),
+    Claim("Word positions do not help", WORD_POSITIONS, _NO_ORDER, _ORDERED, no_effect=True),
     Claim("Image positions help the AQN", IMAGE_POSITIONS, "AQN", "AQN, no visual positions"),
     Claim(
         "Image positions help Label2Label",
@@ -163,3 +168,28 @@ ABLATION_CLAIMS = [
     ),
     Claim("Joint training beats two stages", LANGUAGE_MODELS, "IC-MLM, joint", _TWO_STAGE),
 ]
+
+# %% ../../nbs/lib/experiments/rows.ipynb #41398d9f
+CENTRAL = Comparison(
+    {
+        "Label2Label": Row("label2label"),
+        "AQN": Row("aqn", {"aqn_norm": True}),
+        "FC head": Row("fc", {"fc_norm": True}),
+        _UNMASKED: MASKING.rows[_UNMASKED],
+        "Label2Label, no visual positions": _variant(image_positions=False),
+    }
+)
+MASKING_HELPS = Claim("Masking helps (α = 0.1 against 0)", MASKING, _MASKED, _UNMASKED)
+ABLATION_CLAIMS.insert(3, MASKING_HELPS)
+
+
+def _central(claim: Claim) -> Claim:
+    rows = {
+        claim.better: CENTRAL.rows["Label2Label"],
+        str(claim.worse): CENTRAL.rows[str(claim.worse)],
+    }
+    comparison = replace(claim.comparison, rows=rows)
+    return replace(claim, comparison=comparison, basis="matched: BatchNorm on both")
+
+
+CENTRAL_CLAIMS = [_central(c) for c in (*BASELINE_CLAIMS[:2], MASKING_HELPS, ABLATION_CLAIMS[2])]

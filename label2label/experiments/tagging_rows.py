@@ -45,13 +45,13 @@ TAGGING_CLAIMS = [
 ]
 COSTED = {name: TAGGING.rows[name] for name in ("LESA (M=1)", LESA_NAME, PER_LABEL, "CNN-RNN")}
 
-# %% ../../nbs/lib/experiments/tagging_rows.ipynb #a323f7d5
+# %% ../../nbs/lib/experiments/tagging_rows.ipynb #7c5db843
 def zero_shot_tables(folds: int) -> tuple[Comparison, Comparison, Comparison, list[Claim]]:
     """The methods, the number of attentions, the losses, and the claims."""
     cycle = tuple({"zero_shot": fold} for fold in range(folds))
 
     def row(method: str, **settings: float) -> Row:
-        return Row(method, settings, cycle)
+        return Row(method, settings, cycle, folds=True)
 
     full, single = row("lesa"), row("lesa", attentions=1)
     methods = Comparison(
@@ -61,7 +61,10 @@ def zero_shot_tables(folds: int) -> tuple[Comparison, Comparison, Comparison, li
             _PER_CLUSTER: row("attention_per_cluster"),
             "LESA (M=1)": single,
             LESA_NAME: full,
-        }
+        },
+        "main",
+        {"nuswide": 1},
+        paper="lesa_zero_shot",
     )
     attentions = Comparison({"M=1": single, "M=3": row("lesa", attentions=3), "M=10": full})
     losses = Comparison(

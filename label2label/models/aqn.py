@@ -23,7 +23,7 @@ from label2label.models.layers import (
 )
 from .losses import AttributeLoss
 
-# %% ../../nbs/lib/models/aqn.ipynb #01be2c78
+# %% ../../nbs/lib/models/aqn.ipynb #1617b3e5
 class AQNOptions(TransformerOptions):
     aqn_layers: PositiveInt = 1  # L
     image_positions: bool = True  # P
@@ -31,6 +31,10 @@ class AQNOptions(TransformerOptions):
     query_encoder: bool = False  # the queries first pass one encoder layer
     query_norm: bool = False  # and then a LayerNorm
     token_std: PositiveFloat = 1.0  # the initial spread of queries and words
+
+    @property
+    def normalises_logits(self) -> bool:
+        return self.aqn_norm
 
 
 class AQN(Head):

@@ -12,9 +12,13 @@ from .interface import Head, LabelSpace
 from .layers import normalised
 from .losses import AttributeLoss, LossOptions
 
-# %% ../../nbs/lib/models/fc.ipynb #34a04777
+# %% ../../nbs/lib/models/fc.ipynb #a06062d4
 class FCOptions(LossOptions):
     fc_norm: bool = False  # a BatchNorm on the logits, to match a rival that has one
+
+    @property
+    def normalises_logits(self) -> bool:
+        return self.fc_norm
 
 
 class FC(Head):

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ..errors import UserError
 from .inspection import attention_weights
 
-# %% ../../nbs/lib/models/interface.ipynb #d40a50b5
+# %% ../../nbs/lib/models/interface.ipynb #401dca2a
 @dataclass(frozen=True)
 class LabelSpace:
     """The labels that a head scores."""
@@ -32,6 +32,11 @@ class Options(BaseModel):
     """A head's settings. List each new one in `training/first_defaults`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @property
+    def normalises_logits(self) -> bool:
+        """Whether the final output passes a BatchNorm, which a fair comparison must match."""
+        return False
 
 
 class Head(nn.Module):

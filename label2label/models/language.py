@@ -18,7 +18,7 @@ from .aqn import AQNOptions
 from .layers import Classifier, Decoder, Regions
 from .positions import sine_code
 
-# %% ../../nbs/lib/models/language.ipynb #adcf8577
+# %% ../../nbs/lib/models/language.ipynb #11b12da8
 ABSENT, PRESENT, MASKED = 0, 1, 2
 
 
@@ -33,6 +33,10 @@ class LanguageOptions(SecondStackOptions):
     # "image" is the IC-MLM; the other two see only the words.
     language_model: Literal["image", "encoder", "mlp"] = "image"
     word_order: NonNegativeInt | None = None  # give words positions, in the order of this seed
+
+    @property
+    def normalises_logits(self) -> bool:
+        return self.mlm_norm and self.language_model != "mlp"
 
 
 def second_stack(options: SecondStackOptions, sees_image: bool = True) -> Decoder:

@@ -16,9 +16,13 @@ from .aqn import AQN
 from .interface import LabelSpace
 from .language import MASKED, SecondStackOptions, TransformerLM, second_stack
 
-# %% ../../nbs/lib/models/reconstruction.ipynb #c310447d
+# %% ../../nbs/lib/models/reconstruction.ipynb #19c32d02
 class ReconstructionOptions(SecondStackOptions):
     reconstruct: Literal["feature", "score", "label"] = "label"
+
+    @property
+    def normalises_logits(self) -> bool:
+        return self.mlm_norm if self.reconstruct == "label" else self.aqn_norm
 
 
 class Reconstruction(AQN):

@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['advantage', 'judge']
 
-# %% ../../nbs/lib/reporting/claims.ipynb #6767b792
+# %% ../../nbs/lib/reporting/claims.ipynb #d1770820
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ..data.manifests import read_manifest
 from ..evaluation.intervals import Gap, paired_gap, verdict
 from ..experiments.rows import Claim
 from ..experiments.study import Record, Results, Study
 from .published import published_table
 from .tables import main_metric, resolve
 
-# %% ../../nbs/lib/reporting/claims.ipynb #be81e102
+# %% ../../nbs/lib/reporting/claims.ipynb #c6ea53f4
 def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) -> Gap | None:
     """How far `better` is ahead of `worse`, if they share a seed on which it is defined."""
     if not (better and worse):
@@ -35,12 +37,18 @@ def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) ->
         for records in (better, worse)
     )
     sign = -1 if metric == "error" else 1
-    gaps = np.array([sign * (a[seed] - b[seed]) for seed in a if seed in b])
+    folds = 1
+    if better[0]["spec"].get("recipe", {}).get("zero_shot") is not None:
+        folds = read_manifest(better[0]["data"]["name"]).folds
+    by_seed: dict[int, list[np.ndarray]] = {}
+    for run in sorted(a.keys() & b.keys()):
+        by_seed.setdefault(run // folds, []).append(sign * (a[run] - b[run]))
+    gaps = np.array([np.mean(runs, axis=0) for runs in by_seed.values() if len(runs) == folds])
     if not gaps.size or np.isnan(gaps).any():
         return None
     return paired_gap(gaps[:, 0], gaps[:, 1:])
 
-# %% ../../nbs/lib/reporting/claims.ipynb #d48cad83
+# %% ../../nbs/lib/reporting/claims.ipynb #f75c09d2
 def _rivals(claim: Claim) -> list[str]:
     return (
         [claim.worse]
@@ -49,46 +57,69 @@ def _rivals(claim: Claim) -> list[str]:
     )
 
 
-def _published_gap(claim: Claim, reference: str) -> float:
+def _published_gap(claim: Claim, rivals: list[str], reference: str) -> float:
     cells = published_table(claim.comparison, reference)
     metric = resolve(claim.metric or main_metric(reference), cells["metric"])
-    value = cells[(cells["metric"] == metric) & (cells["backbone"] == "ResNet-50")].set_index(
-        "row"
-    )["value"]
-    gaps = value.get(claim.better, np.nan) - value.reindex(_rivals(claim))
+    cells = cells[(cells["metric"] == metric) & (cells["backbone"] == "ResNet-50")]
+    value = cells.set_index("row")["value"]
+    gaps = value.get(claim.better, np.nan) - value.reindex(rivals)
     return (-gaps if metric == "error" else gaps).min()
 
 
-def _our_gap(claim: Claim, results: Results, dataset: str) -> Gap | None:
-    """To beat several rows is to beat each, so the least favourable interval counts."""
+def _our_gap(claim: Claim, results: Results, dataset: str) -> tuple[Gap | None, list[str]]:
+    """The gap, and over whom. To beat several rows is to beat each, so the least favourable counts."""
     rows, better = claim.comparison.rows, results[claim.comparison.rows[claim.better]]
     known = better[0]["test"]["metrics"]["final"] if better else ()
     metric = resolve(claim.metric or main_metric(dataset), known)
-    gaps = [advantage(better, results[rows[name]], metric) for name in _rivals(claim)]
-    found = [gap for gap in gaps if gap]
-    return min(found, key=lambda gap: (gap.high >= 0, gap.low)) if len(found) == len(gaps) else None
+    gaps = {name: advantage(better, results[rows[name]], metric) for name in _rivals(claim)}
+    found = {name: gap for name, gap in gaps.items() if gap}
+    if len(found) < len(gaps):
+        return None, list(gaps)
+    rival = min(found, key=lambda name: (found[name].high >= 0, found[name].low))
+    return found[rival], [rival]
+
+
+def _verdict(claim: Claim, gap: Gap | None) -> str:
+    if gap is None:
+        return "not measured"
+    if claim.no_effect:  # what does harm does not help either
+        gap = replace(gap, low=min(gap.low, 0), high=min(gap.high, 0))
+    word = verdict(gap, claim.no_effect)
+    return "confounded" if claim.confounded and word != "not resolved" else word
+
+
+def _marked(claim: Claim, results: Results) -> Claim:
+    """Our log-softmax changes mAP, and by more for some heads than for others."""
+    records = results[claim.comparison.rows[claim.better]]
+    shifted = any(r["spec"].get("options", {}).get("log_softmax") for r in records)
+    if shifted and "mAP" in (claim.metric or ""):
+        return replace(claim, basis="rests on our log-softmax", confounded=True)
+    return claim
 
 
 def judge(study: Study, results: Results, claims: Sequence[Claim]) -> pd.DataFrame:
-    """A line for each claim: the published gap, ours with its interval, and the verdict."""
+    """A line for each claim: the verdict, our gap with its interval, and the published gap."""
     lines = []
-    for claim in claims:
-        gap = _our_gap(claim, results, study.dataset)
-        reference = claim.comparison.reference(study.dataset)
-        published = (
-            {f"Published gap ({reference})": _published_gap(claim, reference)}
-            if claim.comparison.source
-            else {}
-        )
-        lines.append(
-            {
-                "Claim": claim.text,
-                "Verdict": verdict(gap, claim.no_effect) if gap else "not resolved",
-                **published,
-                "Ours, gap": gap.mean if gap else np.nan,
-                "95 % from": gap.low if gap else np.nan,
-                "95 % to": gap.high if gap else np.nan,
-                "Seeds": gap.seeds if gap else 0,
-            }
-        )
-    return pd.DataFrame(lines)
+    for claim in (_marked(claim, results) for claim in claims):
+        gap, rivals = _our_gap(claim, results, study.dataset)
+        against = f"against {rivals[0]}" if gap and not claim.worse else ""
+        line = {
+            "Claim": claim.text,
+            "Verdict": _verdict(claim, gap),
+            "Basis": "; ".join(filter(None, [claim.basis, against])),
+            "Ours, gap": gap.mean if gap else np.nan,
+            "95 % from": gap.low if gap else np.nan,
+            "95 % to": gap.high if gap else np.nan,
+            "Seeds": gap.seeds if gap else 0,
+        }
+        if claim.comparison.source:
+            reference = claim.comparison.reference(study.dataset)
+            line[f"Published gap ({reference})"] = theirs = _published_gap(claim, rivals, reference)
+            line["Inside our interval"] = (
+                ("yes" if gap.low <= theirs <= gap.high else "no")
+                if gap and pd.notna(theirs)
+                else None
+            )
+        lines.append(line)
+    table = pd.DataFrame(lines)
+    return table if any(table["Basis"]) else table.drop(columns="Basis")

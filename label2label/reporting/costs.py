@@ -5,33 +5,37 @@
 # %% auto #0
 __all__ = ['cost_table', 'plot_growth', 'cost_findings']
 
-# %% ../../nbs/lib/reporting/costs.ipynb #c626708c
+# %% ../../nbs/lib/reporting/costs.ipynb #e17a7a1c
 from typing import Any
 
 import pandas as pd
-from matplotlib import colormaps
+import seaborn as sns
 from matplotlib.figure import Figure
 
-from .plots import styled
+from ..drawing.style import GREY, OURS, styled
 
-# %% ../../nbs/lib/reporting/costs.ipynb #42f6ee00
+# %% ../../nbs/lib/reporting/costs.ipynb #161f2cad
 _COLUMNS = {
     "method": "Method",
     "labels": "Labels",
     "regions": "Regions",
     "parameters": "Parameters",
-    "plain_gflop": "MFLOP, plain",
-    "gflop": "MFLOP, fast",
+    "plain_gflop": "Prediction as written (MFLOP)",
+    "train_gflop": "Training (MFLOP)",
+    "gflop": "Prediction (MFLOP)",
     "memory_mib": "Ours, step memory (MiB)",
     "train_ms": "Ours, training (ms)",
     "predict_ms": "Ours, prediction (ms)",
 }
 
 
+_PAPERS = {"label2label": ("Label2Label", OURS), "lesa": ("LESA", "#1b8a5a")}
+
+
 def cost_table(costs: list[dict[str, Any]]) -> pd.DataFrame:
     """One part of the result of `complexity`, with readable headings."""
     table = pd.DataFrame(costs)
-    table[["plain_gflop", "gflop"]] *= 1000
+    table[[name for name in table if name.endswith("gflop")]] *= 1000
     return table[[name for name in _COLUMNS if name in table]].rename(columns=_COLUMNS)
 
 
@@ -41,21 +45,23 @@ def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
     table, figure = cost_table(costs), Figure(figsize=(9.5, 7.6))
     x = _COLUMNS[against]
     for axes, name in zip(figure.subplots(2, 2).flat, list(_COLUMNS.values())[-4:], strict=True):
-        axes.set_prop_cycle(
-            color=[colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
-        )
-        for (method, line), marker in zip(
-            table.groupby("Method", sort=False), "osD^v<>PXph*Hd" * 9, strict=False
-        ):
-            axes.loglog(
-                line[x], line[name].astype(float), marker=marker, markersize=4, label=method
+        points = table.assign(y=table[name].astype(float))
+        papers = points["Method"].isin(_PAPERS)
+        faint = {"color": GREY, "alpha": 0.4, "linewidth": 0.8, "estimator": None}
+        sns.lineplot(points[~papers], x=x, y="y", units="Method", ax=axes, **faint)
+        for method, (title, colour) in _PAPERS.items():
+            bold = {"color": colour, "linewidth": 2.4, "marker": "o", "label": title}
+            sns.lineplot(
+                points[points["Method"] == method], x=x, y="y", legend=False, ax=axes, **bold
             )
+        axes.set(xscale="log", yscale="log", ylabel="")
         axes.set_xticks(table[x].unique(), map(str, table[x].unique()))
         axes.minorticks_off()
         axes.yaxis.set_major_formatter("{x:g}")
         axes.set(xlabel=x, title=name.removeprefix("Ours, "))
         axes.grid()
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    axes.plot([], [], color=GREY, linewidth=0.8, label="The other methods; see the table")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
 
 
@@ -65,8 +71,13 @@ def cost_findings(result: dict[str, Any]) -> list[str]:
     ours, fc = networks.loc["label2label"], networks.loc["fc"]
     growth = pd.DataFrame(result["labels"]).pivot(index="method", columns="labels", values="gflop")
     factors = growth.iloc[:, -1] / growth.iloc[:, 0]
+    what = (
+        "Timing the heads alone, on cached features"
+        if result.get("heads_alone")
+        else "With its backbone"
+    )
     return [
-        f"With this recipe, Label2Label takes {ours['train_ms'] / fc['train_ms']:.2f} times "
+        f"{what}, Label2Label takes {ours['train_ms'] / fc['train_ms']:.2f} times "
         "as long as the FC head to train, "
         f"and {ours['predict_ms'] / fc['predict_ms']:.2f} times as long to predict.",
         f"From {growth.columns[0]:,} to {growth.columns[-1]:,} labels, the arithmetic of the "

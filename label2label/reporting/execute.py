@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['report_notebooks', 'find_notebook', 'execute', 'jobs']
 
-# %% ../../nbs/lib/reporting/execute.ipynb #f8ec8d7b
+# %% ../../nbs/lib/reporting/execute.ipynb #4d25a290
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..data.manifests import read_manifest
+from ..data.manifests import MissingData, read_manifest
 from ..data.registry import dataset_name
 from ..errors import UserError, unknown
 from ..files import assets, read_json
@@ -33,12 +34,22 @@ def find_notebook(name: str) -> Path:
             return path
     raise unknown("notebook", name, report_notebooks())
 
-# %% ../../nbs/lib/reporting/execute.ipynb #7dcf6fa8
+# %% ../../nbs/lib/reporting/execute.ipynb #a18c4c91
 def _connection(folder: Path) -> dict[str, str]:
     """Reach the kernel through sockets in `folder`, and not through a port, where that works."""
     path = str(folder / "kernel")
     fits = os.name == "posix" and len(os.fsencode(path)) < 100  # the system's limit for a socket
     return {"transport": "ipc", "ip": path} if fits else {}
+
+
+@contextmanager
+def _announced(notebook: Path) -> Iterator[None]:
+    """Tell the kernel which file it runs, for that file's prose."""
+    os.environ["LABEL2LABEL_NOTEBOOK"] = str(notebook.absolute())
+    try:
+        yield
+    finally:
+        del os.environ["LABEL2LABEL_NOTEBOOK"]
 
 
 def execute(notebook: Path, parameters: dict[str, Any]) -> None:
@@ -54,15 +65,16 @@ def execute(notebook: Path, parameters: dict[str, Any]) -> None:
         executed = Path(folder) / notebook.name
         config = Config({"KernelManager": _connection(Path(folder))})
         try:
-            papermill.execute_notebook(
-                notebook, executed, parameters, progress_bar=False, config=config
-            )
+            with _announced(notebook):
+                papermill.execute_notebook(
+                    notebook, executed, parameters, progress_bar=False, config=config
+                )
         except papermill.PapermillExecutionError as error:
-            if error.ename == UserError.__name__:
+            if error.ename in (UserError.__name__, MissingData.__name__):
                 raise UserError(error.evalue) from None
             raise
 
-# %% ../../nbs/lib/reporting/execute.ipynb #8ac3f819
+# %% ../../nbs/lib/reporting/execute.ipynb #a6c9a650
 _ABOUT = dict.fromkeys(("03", "04", "05", "06"), "attributes") | dict.fromkeys(("07", "08"), "tags")
 _ABOUT |= dict.fromkeys(("10", "11"), "tuning")  # no data set's task, so they run only by name
 
@@ -82,8 +94,8 @@ def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, d
             fits = all(
                 parameters.get(name, entry[name]) == entry[name] for name in ("dataset", "profile")
             )
-            if fits and notebook.stem in [path.stem for path in notebooks]:
-                found.append((notebook, entry | parameters))
+            if fits and (same := [path for path in notebooks if path.stem == notebook.stem]):
+                found.append((same[0], entry | parameters))
     if found or names:
         listed = {path.stem for path, _ in found}
         return found + [

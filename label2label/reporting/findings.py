@@ -18,7 +18,7 @@ from ..experiments.study import Record, Results, Study
 from .published import published_table
 from .tables import METRIC_NAMES, main_metric, values
 
-# %% ../../nbs/lib/reporting/findings.ipynb #e2ea578e
+# %% ../../nbs/lib/reporting/findings.ipynb #717dcfe2
 def headline(study: Study, name: str, records: Sequence[Record]) -> str:
     """A method's main figure, beside guessing and the published one."""
     metric = main_metric(study.dataset)
@@ -32,7 +32,7 @@ def headline(study: Study, name: str, records: Sequence[Record]) -> str:
     guess = records[0]["test"]["commoner_value"][metric]
     text = (
         f"{name} has {measured.mean():.2f} % {METRIC_NAMES[metric]} on the test split ({spread}). "
-        f"Always giving the commoner value has {guess:.2f} %."
+        f"The majority baseline has {guess:.2f} %."
     )
     cells = published_table(HEADS, study.dataset)
     cells = cells[(cells["row"].str.lower() == name.lower()) & (cells["metric"] == metric)]
@@ -54,13 +54,13 @@ def ranking(study: Study, results: Results, comparisons: Sequence[Comparison]) -
     losers = means.index[means >= guess if metric == "error" else means <= guess]
     order = ", ".join(f"{name} {mean:.2f}" for name, mean in means.items())
     outcome = (
-        f"No better than the commoner value: {', '.join(losers)}."
+        f"No better than the majority baseline: {', '.join(losers)}."
         if len(losers)
-        else "All beat the commoner value."
+        else "All beat the majority baseline."
     )
     return f"From best to worst by {METRIC_NAMES[metric]}: {order}. {outcome}"
 
-# %% ../../nbs/lib/reporting/findings.ipynb #5fc2fb66
+# %% ../../nbs/lib/reporting/findings.ipynb #4ac219a2
 def attribute_findings(table: pd.DataFrame) -> list[str]:
     """About `tables.attribute_errors`."""
     table = table.iloc[:-1].set_index("Attribute")
@@ -133,8 +133,7 @@ def data_findings(statistics: dict[str, Any]) -> list[str]:
     return [
         f"An image has {np.average(range(len(counts)), weights=counts):.1f} of the "
         f"{len(statistics['data']['labels']):,} labels on average.",
-        "Always giving each label's commoner value has "
-        f"{statistics['commoner_value'][metric]:.2f} % test {metric}.",
+        f"The majority baseline has {statistics['commoner_value'][metric]:.2f} % test {metric}.",
         f"The most closely related labels are {names[i]} and {names[j]} (correlation "
         f"{pairs[i, j]:.2f}).",
     ]

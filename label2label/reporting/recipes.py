@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['recipe_table', 'recipe_budgets', 'recipe_finding', 'plot_time']
 
-# %% ../../nbs/lib/reporting/recipes.ipynb #59dd4d76
+# %% ../../nbs/lib/reporting/recipes.ipynb #177c98b0
 from collections.abc import Sequence
 from itertools import product
 
@@ -18,7 +18,7 @@ from ..experiments.rows import HEADS
 from ..experiments.study import Record
 from .claims import advantage
 from .context import describe_budget
-from .plots import GREY, OURS, PUBLISHED, styled
+from .plots import GREY, OURS, PUBLISHED, dots, styled
 from .published import published_table
 from .tables import METRIC_NAMES, main_metric, values
 
@@ -79,7 +79,7 @@ def recipe_finding(dataset: str, crossed: Crossed) -> str:
     before = values(ours, metric, "aqn").mean()
     return f"Its gain {', and '.join(parts)}. Before its language model it has {before:.2f} %."
 
-# %% ../../nbs/lib/reporting/recipes.ipynb #308bfd25
+# %% ../../nbs/lib/reporting/recipes.ipynb #652e638d
 @styled
 def plot_time(dataset: str, crossed: Crossed) -> Figure:
     """Each run's test error against its training time."""
@@ -88,7 +88,7 @@ def plot_time(dataset: str, crossed: Crossed) -> Figure:
     for profile, (head, marker) in product(crossed, {METHOD: "o", CONTROL: "x"}.items()):
         records, name = crossed[profile][head], f"{head}, {profile}"
         errors = values(records, "error")
-        axes.plot(_minutes(records), errors, marker, color=colours[profile], label=name)
+        dots(axes, _minutes(records), errors, name, colours[profile], marker)
     if main_metric(dataset) == "error" and METHOD in (published := _published(dataset)):
         axes.axhline(published[METHOD], color=PUBLISHED, label="Published Label2Label")
     axes.set(xlabel="Training minutes", ylabel="Test error, %", xlim=(0, None))

@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['Report']
 
-# %% ../../nbs/lib/reporting/report.ipynb #77d52a26
+# %% ../../nbs/lib/reporting/report.ipynb #02b1b59b
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import pandas as pd
 from IPython.display import HTML, display
 from markupsafe import Markup
@@ -19,14 +18,15 @@ from matplotlib.figure import Figure
 
 from ..experiments.rows import Row
 from ..experiments.study import Study
-from ..files import assets, fingerprint, write_json, write_text
+from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
+from .cells import Cell, interleave, read_notebook, running_cell
 from .context import cautions, describe_budget, describe_data
-from .index import REPORT_FORMAT, write_index
+from .index import REPORT_FORMAT, index_page, write_index
 from .page import fragment, grid, page, picture, prose
 from .plots import to_png
 from .run_tables import run_list
 
-# %% ../../nbs/lib/reporting/report.ipynb #433d9914
+# %% ../../nbs/lib/reporting/report.ipynb #3fe8642e
 _TOP = """<p class="context">{{ context | join(" ") }}</p>
 {% for caution in cautions %}<p class="warning">{{ caution }}</p>{% endfor %}
 <h2>Findings</h2>
@@ -35,7 +35,8 @@ _CODE = "<details><summary>Code</summary><pre>{{ code }}</pre></details>"
 _VERDICTS = (
     "Gaps are in points, positive in the claim's favour. The interval is paired, over seeds and "
     "groups of test images. With one seed it covers the test images only, and resolves nothing. "
-    "A claim of no effect holds if its interval lies within 0.1 of zero."
+    "That something does not help holds if the interval rules out a gain of 0.1. A comparison "
+    "that changes two things at once is never said to hold."
 )
 
 
@@ -45,73 +46,88 @@ class Report:
     def __init__(self, name: str, study: Study, variant: dict[str, Any] | None = None) -> None:
         self.name, self.study, self.variant = name, study, variant or {}
         self.data: dict[str, Any] | None = None  # by default, that of the study's records
-        self.context: list[str] = []
-        self.findings: list[str] = []
         self.tables: dict[str, pd.DataFrame] = {}
-        self.shown: dict[str, Markup] = {}
         self.verdict_caption = ""
+        self._cells: dict[str, Cell] = {}
+
+    def _cell(self) -> Cell:
+        identity, cell = running_cell()
+        if identity not in self._cells or self._cells[identity].execution != cell.execution:
+            self._cells[identity] = cell
+        return self._cells[identity]
+
+    @property
+    def context(self) -> list[str]:
+        return list(dict.fromkeys(text for cell in self._cells.values() for text in cell.notes))
+
+    @property
+    def findings(self) -> list[str]:
+        return list(dict.fromkeys(text for cell in self._cells.values() for text in cell.findings))
+
+    @property
+    def shown(self) -> dict[str, Markup]:
+        return {name: html for cell in self._cells.values() for name, html in cell.shown.items()}
 
     def plan(self, rows: Sequence[Row]) -> None:
         """Say what has to be trained. The page mentions that only if runs stay missing."""
         text = self.study.plan(rows)
         if not self.study.trains and self.study.missing(rows):
-            self.context.append(text)
+            self._cell().notes.append(text)
         display(HTML(fragment("<p>{{ text }}</p>", text=text)))
 
     def note(self, text: str) -> None:
         """A sentence for the top of the page."""
-        self.context.append(text)
+        self._cell().notes.append(text)
         display(HTML(fragment("<p>{{ text }}</p>", text=text)))
 
     def finding(self, *texts: str) -> None:
         """Results, each in a sentence or two."""
-        self.findings += texts
+        self._cell().findings += texts
         display(HTML(fragment("<p><b>{{ text }}</b></p>", text=" ".join(texts))))
 
     def table(self, name: str, table: pd.DataFrame, caption: str) -> None:
         if table.empty:
             return
         self.tables[name] = table
-        self._show(name, grid(table, caption))
+        self._show(name, grid(table, caption, f"{self.name}-{name}"))
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         self._show(name, picture(to_png(figure), caption))
 
     def verdicts(self, table: pd.DataFrame, caption: str = _VERDICTS) -> None:
         """The table from `claims.judge`; it goes to the top of the page."""
-        counts = [
-            int((table["Verdict"] == word).sum())
-            for word in ("holds", "contradicted", "not resolved")
-        ]
-        self.finding(
-            "Of {} claims: {} held, {} contradicted, {} not resolved.".format(len(table), *counts)
-        )
+        leading = table.drop_duplicates("Claim")  # a matched comparison comes before its twin
+        counts = (f"{word}, {n}" for word, n in leading["Verdict"].value_counts().items())
+        text = f"Verdicts on {len(leading)} claims: {'; '.join(counts)}."
+        if len(inside := leading.get("Inside our interval", pd.Series()).dropna()):
+            text += (
+                f" The published gap lies inside our interval for {(inside == 'yes').sum()} of "
+                f"{len(inside)}."
+            )
+        self.finding(text)
         self.table("verdicts", table, caption)
         self.verdict_caption = caption
 
     def _show(self, name: str, html: Markup) -> None:
-        self.shown[name] = html
+        for cell in self._cells.values():
+            cell.shown.pop(name, None)
+        self._cell().shown[name] = fragment(
+            '<div id="{{ name }}">{{ html }}</div>', name=name, html=html
+        )
         display(HTML(html))
 
-    def _cells(self) -> list[Any]:
-        """The notebook's cells. A user's own copy in the working folder comes before ours."""
-        places = [folder / f"{self.name}.ipynb" for folder in (Path(), assets() / "nbs")]
-        path = next((place for place in places if place.is_file()), None)
-        return nbformat.read(path, 4).cells if path else [nbformat.v4.new_markdown_cell(self.name)]
-
-    def _body(self, cells: list[Any], introduction: str) -> list[Markup]:
-        waiting = dict(self.shown)
-        parts = [waiting.pop("verdicts", Markup()), prose(introduction)]
-        for cell in cells:
-            if cell.cell_type == "markdown":
-                parts.append(prose(cell.source))
-            elif names := [name for name in waiting if f'"{name}"' in cell.source]:
-                parts += [*map(waiting.pop, names), fragment(_CODE, code=cell.source)]
-        parts += waiting.values()
+    def _body(self, written: list[tuple[str, str]], introduction: str) -> list[Markup]:
+        parts = [self.shown.get("verdicts", Markup()), prose(introduction)]
+        for part in interleave(written, list(self._cells.values())):
+            if isinstance(part, str):
+                parts.append(prose(part))
+            elif shown := [html for name, html in part.shown.items() if name != "verdicts"]:
+                parts += shown + [fragment(_CODE, code=part.source)] * bool(part.source)
         if records := list(self.study.used.values()):
             runs = grid(
                 run_list(records),
                 "Minutes are by the clock, with whatever else the machine was doing.",
+                f"{self.name}-runs",
             )
             parts.append(
                 fragment(
@@ -121,10 +137,23 @@ class Report:
             )
         return parts
 
+    def _path(self, stem: str) -> Path:
+        """Where the page goes, so that it replaces none that says more."""
+        study = self.study
+        path = study.folder / study.dataset / str(study.profile) / f"{stem}.json"
+        earlier = read_json(path) if path.is_file() else {}
+        if is_package_folder(study.folder) and study.trains and earlier.get("from_records"):
+            study.say(f"{path.with_suffix('.html')} ships with the package, and is kept.")
+            return self._path(f"{stem}-local")
+        if earlier.get("seeds", 0) > study.seeds:
+            study.say(f"{path.with_suffix('.html')} has {earlier['seeds']} seeds, and is kept.")
+            return self._path(f"{stem}-seeds{study.seeds}")
+        return path.with_suffix(".html")
+
     def save(self) -> None:
         """Write `<out>/<dataset>/<profile>/<name>.html` and `.json`, and update the index."""
-        study, (first, *cells) = self.study, self._cells()
-        title, _, introduction = first.source.removeprefix("# ").partition("\n")
+        study, ((_, first), *cells) = self.study, read_notebook(self.name)
+        title, _, introduction = first.removeprefix("# ").partition("\n")
         records = list(study.used.values())
         data = self.data or (records[0]["data"] if records else None)
         changed = self.variant | ({"settings": study.settings} if study.settings else {})
@@ -135,14 +164,16 @@ class Report:
         ]
         if changed:
             context.append(f"Changed parameters: {json.dumps(changed)}.")
-        if study.from_records:
+        if not study.trains:
             context.append("Built from the records that ship with the package.")
         top = {
             "context": context,
             "cautions": cautions(data, study.profile if records else None),
             "findings": self.findings,
         }
-        heading = f"{title}: {data['title']}" if data else title
+        number = self.name.partition("_")[0]
+        heading = f"Report {number}. " * number.isdecimal() + title
+        heading += f": {data['title']}" if data else ""
         content = {
             "format": REPORT_FORMAT,
             "notebook": self.name,
@@ -152,6 +183,7 @@ class Report:
             "seeds": study.seeds,
             "pilot": study.pilot,
             "changed": changed,
+            "from_records": not study.trains,
             **top,
             "verdict_caption": self.verdict_caption,
             "tables": {
@@ -161,8 +193,11 @@ class Report:
             "runs": sorted(study.used),
         }
         stem = self.name + (f"-{fingerprint(changed)[:6]}" if changed else "")
-        path = study.folder / study.dataset / str(study.profile) / f"{stem}.html"
-        write_text(path, page(heading, [fragment(_TOP, **top), *self._body(cells, introduction)]))
+        path = self._path(stem)
+        content["superseded"] = "-seeds" in path.stem.removeprefix(stem)
+        shipped = not (study.trains or changed or content["superseded"])
+        parts = [fragment(_TOP, **top), *self._body(cells, introduction)]
+        write_text(path, page(heading, parts, f"../../{index_page(study.folder, shipped).name}"))
         write_json(path.with_suffix(".json"), content)
-        write_index(study.folder)
+        write_index(study.folder, shipped)
         study.say(f"Wrote {path}")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['search_table', 'search_finding', 'plot_search']
 
-# %% ../../nbs/lib/reporting/search.ipynb #d35b4be7
+# %% ../../nbs/lib/reporting/search.ipynb #d021c3e3
 import json
 from collections.abc import Mapping, Sequence
 
@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 
 from ..experiments.study import Record
 from ..experiments.trials import START, Trials
-from .plots import OURS, styled
+from .plots import OURS, dots, styled
 
-# %% ../../nbs/lib/reporting/search.ipynb #d05a4e62
+# %% ../../nbs/lib/reporting/search.ipynb #e5d4dea5
 def search_table(trials: Trials, results: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
     """A line for each trial, by the metric that the first one monitors."""
     metric = next(r for records in results.values() for r in records)["spec"]["recipe"]["monitor"]
@@ -67,7 +67,7 @@ def plot_search(table: pd.DataFrame) -> Figure:
     points = table.set_index("Trial")[["Minutes", column]]
     for name, earlier in zip(table["Trial"][1:], table["From"][1:], strict=True):
         axes.plot(*points.loc[[earlier, name]].to_numpy().T, color=OURS, alpha=0.25)
-    axes.plot(points["Minutes"], points[column], "o", color=OURS)
+    dots(axes, points["Minutes"], points[column], "Trials", OURS)
     for name, x, y in points.dropna().itertuples():
         # Most changes cost time, so the lines leave a trial on its right.
         shift, side = (-6, "right") if name in set(table["From"]) else (6, "left")

@@ -17,7 +17,7 @@ from ..experiments.rows import Comparison
 from ..experiments.study import Record, Results, Study
 from .published import published_table, read_published
 
-# %% ../../nbs/lib/reporting/tables.ipynb #dd9a3c46
+# %% ../../nbs/lib/reporting/tables.ipynb #42fb3384
 METRIC_NAMES = {
     "error": "error",
     "attribute_accuracy": "accuracy per attribute",
@@ -61,7 +61,7 @@ def compare(
     metric: str | None = None,
     own_aqn: bool = False,
 ) -> pd.DataFrame:
-    """One metric of a comparison: mean and spread over seeds, and the commoner-value baseline."""
+    """One metric of a comparison: mean and spread over seeds, and the majority baseline."""
     metric = metric or main_metric(study.dataset)
     reference = comparison.reference(study.dataset)
     cells = published_table(comparison, reference).query("metric == @metric")
@@ -81,9 +81,7 @@ def compare(
             line[f"Published ({reference}, {cell.backbone})"] = cell.value
         lines.append(line)
     record = next(record for records in results.values() for record in records)
-    lines.append(
-        {"Row": "Always the commoner value", ours: record["test"]["commoner_value"][metric]}
-    )
+    lines.append({"Row": "Majority baseline", ours: record["test"]["commoner_value"][metric]})
     return pd.DataFrame(lines).astype({"Seeds": "Int64"})
 
 

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['TRAINER_REVISION', 'RunSpec', 'specify']
 
-# %% ../../nbs/lib/training/spec.ipynb #c11ac29a
+# %% ../../nbs/lib/training/spec.ipynb #a0e0362f
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -28,7 +29,7 @@ from .first_defaults import departures, first_defaults
 from .profiles import Settings, default_profile, profile_settings
 from .settings import Recipe, Runtime
 
-# %% ../../nbs/lib/training/spec.ipynb #856bbbcf
+# %% ../../nbs/lib/training/spec.ipynb #8aa55201
 TRAINER_REVISION = 1  # raise it with any fix to the data path or the loop that changes results
 
 
@@ -86,7 +87,7 @@ class RunSpec:
             for name, part in {"recipe": self.recipe, "options": self.options}.items()
         )
 
-    def is_run(self, stored: dict[str, Any], table: LabelTable) -> bool:
+    def is_run(self, stored: Mapping[str, Any], table: LabelTable) -> bool:
         """Whether a `run.json` or a record is that of this run on `table`."""
         if stored["key"] not in (self.key(table), self.first_key(table)):
             return False

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['locate', 'is_scored', 'get_run']
 
-# %% ../../nbs/lib/training/train.ipynb #8b4866b4
+# %% ../../nbs/lib/training/train.ipynb #fa8b1129
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,11 +31,11 @@ from .assess import assess_test, assess_validation
 from .features import cache_bytes
 from .hardware import choose_dtype
 from .loop import Trainer
-from .run import FORMAT, Run, is_current, read_versioned
+from .run import FORMAT, Record, Run, is_current, read_versioned
 from .spec import RunSpec
 from .tensors import load_tensors
 
-# %% ../../nbs/lib/training/train.ipynb #68317272
+# %% ../../nbs/lib/training/train.ipynb #29168e2d
 def locate(spec: RunSpec, table: LabelTable) -> Run:
     """Where a run lives, whether or not it exists yet."""
     now, before = (
@@ -50,7 +50,7 @@ def _is_in(run: Run, spec: RunSpec, table: LabelTable) -> bool:
     return path.is_file() and spec.is_run(read_versioned(path), table)
 
 
-def is_scored(record: dict[str, Any], spec: RunSpec, table: LabelTable) -> bool:
+def is_scored(record: Record, spec: RunSpec, table: LabelTable) -> bool:
     """Whether `record` is this run's, with all the figures that it asks for, and none stale."""
     test = record["test"]
     if not spec.is_run(record, table) or not is_current(record):
