@@ -6,10 +6,11 @@
 __all__ = ['assets', 'home', 'is_package_folder', 'data_folder', 'runs_folder', 'cache_folder', 'atomic', 'write_text',
            'write_json', 'read_json', 'fingerprint', 'content_digest']
 
-# %% ../nbs/lib/files.ipynb #3e25058e
+# %% ../nbs/lib/files.ipynb #f3e6ce2a
 import hashlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,10 +55,13 @@ def cache_folder() -> Path:
     """Files that can be made again; safe to delete."""
     return runs_folder() / "cache"
 
-# %% ../nbs/lib/files.ipynb #757379f6
+# %% ../nbs/lib/files.ipynb #d3edb1c7
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block succeeds."""
+    if path.is_dir():
+        raise UserError(f"Cannot write {path}: it is a folder. Give a file's name.")
+    path = path.resolve() if path.is_symlink() else path  # the link stays, and its target changes
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -103,7 +107,7 @@ def fingerprint(value: Any) -> str:
     """Sixteen hex digits that depend only on the content of a JSON-like value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
-# %% ../nbs/lib/files.ipynb #c012x14
+# %% ../nbs/lib/files.ipynb #6126ee73
 def content_digest(paths: list[Path]) -> str:
     """A hash of the files' bytes, in order."""
     state, content = hashlib.sha256(), hashlib.sha256()
@@ -112,8 +116,8 @@ def content_digest(paths: list[Path]) -> str:
             stat = path.stat()
             state.update(repr((str(path), stat.st_size, stat.st_ctime_ns)).encode())
         memo = cache_folder() / "digests" / state.hexdigest()[:32]
-        if memo.is_file():
-            return memo.read_text()
+        if memo.is_file() and re.fullmatch(b"[0-9a-f]{64}", known := memo.read_bytes()):
+            return known.decode()
         for path in paths:
             content.update(hashlib.sha256(path.read_bytes()).digest())
     except OSError as error:

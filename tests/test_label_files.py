@@ -13,7 +13,7 @@ from PIL import Image
 from label2label import UserError, evaluate
 from label2label.data.label_files import read_labels
 from label2label.data.registry import load_dataset
-from label2label.data.sheets import as_text
+from label2label.data.text import as_text
 from label2label.limits import MOST_BYTES, MOST_LABELS
 
 WIDE = "image,Hat,Glasses\na.jpg,1,0\nb.jpg,1,1\n"

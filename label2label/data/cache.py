@@ -12,7 +12,6 @@ import shutil
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 
@@ -21,12 +20,12 @@ from filelock import FileLock
 from PIL import Image
 from tqdm import tqdm
 
-from .images import Framing, open_image, to_rgb
+from .images import Framing
 from .table import LabelTable
 from ..errors import UserError
 from ..files import atomic, cache_folder, content_digest, fingerprint
 
-# %% ../../nbs/lib/data/cache.ipynb #46b9e63f
+# %% ../../nbs/lib/data/cache.ipynb #810e3779
 def try_decoding(
     paths: Iterable[Path | Image.Image], framing: Framing
 ) -> Iterator[np.ndarray | UserError]:
@@ -34,9 +33,7 @@ def try_decoding(
 
     def decode(path: Path | Image.Image) -> np.ndarray | UserError:
         try:
-            return framing.frame(
-                to_rgb(path) if isinstance(path, Image.Image) else open_image(path)
-            )
+            return framing.read(path)
         except UserError as error:
             return error
 
@@ -53,7 +50,7 @@ def _with_bar(paths: Sequence[Path], framing: Framing) -> Iterable[np.ndarray | 
 
 def undecodable(paths: Sequence[Path]) -> dict[Path, str]:
     """What is wrong with each file that cannot be decoded."""
-    results = zip(paths, _with_bar(paths, Framing(1, 1)), strict=True)
+    results = zip(paths, _with_bar(paths, Framing(1, 1, draft=True)), strict=True)
     return {path: str(result) for path, result in results if isinstance(result, UserError)}
 
 
@@ -68,7 +65,7 @@ def _decode_all(paths: Sequence[Path], framing: Framing) -> Iterator[np.ndarray]
     if failures:
         raise UserError("\n".join(failures))
 
-# %% ../../nbs/lib/data/cache.ipynb #8fa010d2
+# %% ../../nbs/lib/data/cache.ipynb #a7865b52
 class Frames:
     """The frames of one split, by position within it."""
 
@@ -82,7 +79,7 @@ class Frames:
             for i, frame in enumerate(_decode_all(self.paths, framing)):
                 self.memory[i] = frame
         else:
-            name = fingerprint([content_digest(self.paths), astuple(framing)])
+            name = fingerprint([content_digest(self.paths), framing.identity])
             self.file = self._on_disk(cache_folder() / "frames" / name, size)
 
     def __len__(self) -> int:
@@ -92,7 +89,7 @@ class Frames:
         if self.memory is not None:
             return self.memory[i]
         if self.file is None:
-            return self.framing.frame(open_image(self.paths[i]))
+            return self.framing.read(self.paths[i])
         size = math.prod(self.framing.shape)
         pixels = np.fromfile(self.file, np.uint8, count=size, offset=int(i) * size)
         return pixels.reshape(self.framing.shape)

@@ -5,41 +5,65 @@
 # %% auto #0
 __all__ = ['to_rgb', 'open_image', 'Framing']
 
-# %% ../../nbs/lib/data/images.ipynb #bdd9ecb0
+# %% ../../nbs/lib/data/images.ipynb #a68ffd6c
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from ..errors import UserError
 from ..limits import MOST_PIXELS, check_limit
 
-# %% ../../nbs/lib/data/images.ipynb #eda8fc5e
+# %% ../../nbs/lib/data/images.ipynb #a1a0162a
+register_heif_opener()
+_UPRIGHT = dict(zip((2, 4, 6, 3, 8, 5, 7), (0, 1, 4, 3, 2, 5, 6), strict=True))  # EXIF to Pillow
+
+
+def _eight_bits(values: np.ndarray) -> np.ndarray:
+    is_float, values = (
+        values.dtype.kind == "f",
+        np.nan_to_num(values.astype(float), posinf=0, neginf=0),
+    )
+    values -= min(values.min(), 0)
+    brightest = values.max()
+    if is_float and brightest < 32:
+        return (255 * values / max(brightest, 1)).round().astype(np.uint8)
+    top = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if brightest < 2**bits), brightest)
+    return (values * 255 // top).astype(np.uint8)
+
+
 def to_rgb(image: Image.Image) -> Image.Image:
     """An upright 8-bit RGB version of any image; transparent parts become white."""
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # 16 bits: Pillow's own conversion would clip them
-        image = Image.fromarray((np.asarray(image) // 257).clip(0, 255).astype(np.uint8))
+    image.load()
+    with suppress(Exception):  # damaged EXIF data fails in many ways, and the pixels are fine
+        image = image.transpose(Image.Transpose(_UPRIGHT[image.getexif()[0x0112]]))
+        image.info = {k: v for k, v in image.info.items() if k == "transparency"}
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(_eight_bits(np.asarray(image)))
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     return image.convert("RGB")
 
 
-def open_image(path: Path) -> Image.Image:
-    """Decode a file; one that cannot be decoded is an error that names it."""
+def open_image(path: Path, at_least: int | None = None) -> Image.Image:
+    """Decode a file, or say why not. A JPEG may be shrunk as it is decoded, to sides `at_least`."""
     try:
         with Image.open(path) as image:
             check_limit(f"The number of pixels in {path}", math.prod(image.size), MOST_PIXELS)
+            if at_least:
+                image.draft(None, (at_least, at_least))
             return to_rgb(image)
     except Image.DecompressionBombError as error:  # Pillow's own limit is a little above ours
         raise UserError(f"{path} is over the limit of {MOST_PIXELS:,} pixels.") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise UserError(f"Cannot decode the image {path}: {error}") from error
 
-# %% ../../nbs/lib/data/images.ipynb #2e3639dd
+# %% ../../nbs/lib/data/images.ipynb #d1f903a3
 @dataclass(frozen=True)
 class Framing:
     """Which part of a picture a model sees, and at what size."""
@@ -49,6 +73,23 @@ class Framing:
     crop: float = 1.0
     shift: int = 0
     keep_shape: bool = False
+    draft: bool = False
+
+    @property
+    def identity(self) -> tuple[float, ...]:
+        """What names a cache of these frames."""
+        return astuple(self) if self.draft else astuple(self)[:-1]
+
+    @property
+    def least_side(self) -> int | None:
+        """How far a JPEG may be shrunk as it is decoded."""
+        return math.ceil(2 * max(self.height, self.width) / self.crop) if self.draft else None
+
+    def read(self, image: Path | Image.Image) -> np.ndarray:
+        """The frame of a file or of an image in any mode."""
+        if isinstance(image, Image.Image):
+            return self.frame(to_rgb(image))
+        return self.frame(open_image(image, self.least_side))
 
     def shares(self, width: int, height: int) -> tuple[float, float]:
         """How much of a picture's width, and of its height, the model sees."""

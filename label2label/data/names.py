@@ -5,16 +5,30 @@
 # %% auto #0
 __all__ = ['looks_like_image', 'tidy', 'without_extension', 'image_files', 'NameIndex']
 
-# %% ../../nbs/lib/data/names.ipynb #a78e045d
+# %% ../../nbs/lib/data/names.ipynb #2a2bac30
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 from ..errors import UserError
 
-# %% ../../nbs/lib/data/names.ipynb #5d43d0b7
-_EXTENSIONS = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".jfif")
+# %% ../../nbs/lib/data/names.ipynb #825131f9
+_EXTENSIONS: tuple[str, ...] = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".gif",
+    ".jfif",
+)
+_EXTENSIONS += (".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm")
+_LITTER = ("thumbs.db", "desktop.ini")
 
 
 def looks_like_image(name: str) -> bool:
@@ -30,14 +44,35 @@ def without_extension(name: str) -> str:
     return name.rpartition(".")[0] if looks_like_image(name) else name
 
 
-def image_files(folder: Path) -> Iterator[Path]:
-    """The images below `folder`, in order. Hidden files and folders are passed over."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        wanted = (name for name in sorted(files) if looks_like_image(name) and name[0] != ".")
-        yield from (Path(parent, name) for name in wanted)
+def image_files(folder: Path, passed_over: list[Path] | None = None) -> Iterator[Path]:
+    """The images below `folder`, in order, also behind links. Other files go to `passed_over`.
 
-# %% ../../nbs/lib/data/names.ipynb #4a78559d
+    Hidden files and folders, and what file managers leave behind, are not even counted.
+    """
+    root, visited = folder.resolve(), set()
+
+    def is_new(path: Path) -> bool:
+        """A link may lead in a circle, or to a folder that we will reach anyway."""
+        real = path.resolve()
+        inside = real.is_relative_to(root) and "/." not in real.as_posix()[len(root.as_posix()) :]
+        if path.is_symlink() and (inside or root.is_relative_to(real)) or real in visited:
+            return False
+        visited.add(real)
+        return True
+
+    others = [] if passed_over is None else passed_over
+    for parent, folders, files in os.walk(
+        folder, onerror=lambda error: others.append(Path(error.filename)), followlinks=True
+    ):
+        shown = (name for name in sorted(folders) if not name.startswith((".", "__MACOSX")))
+        folders[:] = [name for name in shown if is_new(Path(parent, name))]
+        for name in sorted(files):
+            if name[0] != "." and looks_like_image(name):
+                yield Path(parent, name)
+            elif name[0] != "." and name.lower() not in _LITTER:
+                others.append(Path(parent, name))
+
+# %% ../../nbs/lib/data/names.ipynb #bd522430
 def _parts(name: str) -> tuple[list[str], str, str]:
     """The folders from the innermost out, the stem and the extension."""
     bare = without_extension(name := tidy(name).casefold())
@@ -50,11 +85,15 @@ class NameIndex:
     """Finds names among `known` ones."""
 
     def __init__(self, known: Iterable[str]) -> None:
-        self.by_stem: dict[str, list[str]] = {}
-        self.exact: dict[str, str] = {}
-        for name in known:
-            self.by_stem.setdefault(_parts(name)[1], []).append(name)
-            self.exact[tidy(name)] = name
+        self.known = list(known)
+        self.exact = {tidy(name): name for name in self.known}
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.known:
+            found.setdefault(_parts(name)[1], []).append(name)
+        return found
 
     def find(self, name: str) -> str | None:
         """The one known name that agrees with `name`, if there is any."""
@@ -74,4 +113,6 @@ class NameIndex:
             raise UserError(
                 f"{name!r} could be {matches[0]} or {matches[1]}. Give more of its path."
             )
+        if not matches and (upload := re.fullmatch(r"[0-9a-f]{8}-(.+\.\w+)", name)):
+            return self.find(upload[1])  # Label Studio puts that before an uploaded file's name
         return matches[0] if matches else None

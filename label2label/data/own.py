@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['read_own']
 
-# %% ../../nbs/lib/data/own.ipynb #e82ee4ad
+# %% ../../nbs/lib/data/own.ipynb #53eab551
 import hashlib
 import io
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,21 +17,24 @@ import numpy as np
 from PIL import Image
 
 from .cache import undecodable
+from .columns import Columns
 from .images import to_rgb
 from .label_files import read_labels
 from .names import NameIndex, image_files
+from .sparse import select
 from .table import LabelTable, Protocol
 from ..errors import UserError
 from ..files import atomic, cache_folder
 
-# %% ../../nbs/lib/data/own.ipynb #13cd347b
+# %% ../../nbs/lib/data/own.ipynb #f4cf9856
 def _stored(image: Any) -> Any:
     """A PIL image as a file in the cache, named after its content; anything else as it is."""
     if not isinstance(image, Image.Image):
         return image
     to_rgb(image).save(encoded := io.BytesIO(), "PNG", compress_level=1)
     name = hashlib.sha256(encoded.getvalue()).hexdigest()[:24]
-    if not (path := cache_folder() / "images" / f"{name}.png").is_file():
+    path = cache_folder() / "images" / f"{name}.png"
+    if not path.is_file() or path.read_bytes() != encoded.getvalue():
         with atomic(path) as temporary:
             temporary.write_bytes(encoded.getvalue())
     return str(path)
@@ -41,7 +45,7 @@ def _find(names: list[str], root: Path) -> list[str | None]:
     found: list[str | None] = []
     index = None
     for name in names:
-        if (root / name).is_file():
+        if os.path.isfile(root / name):  # noqa: PTH113 (Path raises an error for a very long name)
             found.append(name)
         else:
             index = index or NameIndex(p.relative_to(root).as_posix() for p in image_files(root))
@@ -55,10 +59,11 @@ def read_own(
     images: str | Path | None = None,
     unknown: int | None = None,
     skip_bad: bool = False,
+    options: Columns | None = None,
 ) -> LabelTable:
     """The table of a label file or a DataFrame. With `skip_bad`, of the images that decode."""
     in_memory = hasattr(source, "to_csv")
-    listing = read_labels(source.map(_stored) if in_memory else source, unknown)
+    listing = read_labels(source.map(_stored) if in_memory else source, unknown, options)
     root = Path(images or (Path() if in_memory else Path(source).parent)).expanduser().absolute()
     if not root.is_dir():
         raise UserError(f"There is no folder {root} to look for the images in.")
@@ -89,8 +94,15 @@ def read_own(
         root,
         np.array([file for file, ok in zip(files, good, strict=True) if ok]),
         listing.labels,
-        listing.values[good],
+        select(listing.values, good),
         listing.split[good],
         listing.groups[good],
     )
-    return replace(table, protocol=Protocol((1, 3), folds), missing=int((~good).sum()))
+    told = (options or Columns()).given() | ({} if unknown is None else {"unknown": unknown})
+    return replace(
+        table,
+        protocol=Protocol((1, 3), folds),
+        missing=int((~good).sum()),
+        choices=listing.choices,
+        reading={"columns": listing.roles, "options": told},
+    )

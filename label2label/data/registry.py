@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['READERS', 'dataset_name', 'load_dataset', 'describe']
 
-# %% ../../nbs/lib/data/registry.ipynb #84cdc795
+# %% ../../nbs/lib/data/registry.ipynb #ba726294
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,6 +16,7 @@ import numpy as np
 
 from .celeba import read_celeba
 from .clothing import read_clothing
+from .columns import Columns
 from .corel5k import read_corel5k
 from .lfwa import read_lfwa
 from .manifests import OWN, how_to_get, read_manifest
@@ -44,7 +45,7 @@ READERS: dict[str, Callable[[Path], LabelTable]] = {
     "openimages": read_openimages,
 }
 
-# %% ../../nbs/lib/data/registry.ipynb #08116131
+# %% ../../nbs/lib/data/registry.ipynb #6cc1694c
 def dataset_name(dataset: Any) -> str:
     """The name under which the runs of a data set, a label file or a DataFrame are kept."""
     if hasattr(dataset, "to_csv"):
@@ -59,13 +60,20 @@ def dataset_name(dataset: Any) -> str:
 
 
 def load_dataset(
-    dataset: Any, pilot: bool = False, images: str | Path | None = None, unknown: int | None = None
+    dataset: Any,
+    pilot: bool = False,
+    images: str | Path | None = None,
+    unknown: int | None = None,
+    **columns: Any,
 ) -> LabelTable:
     """The table of a data set or a label file; with `pilot`, of as much of it as is there."""
+    options = Columns.of(columns)
     if (name := dataset_name(dataset)) not in READERS:
-        return read_own(name, dataset, images, unknown, skip_bad=pilot)
-    if images is not None or unknown is not None:
-        raise UserError(f"`images` and `unknown` are for label files, and {name} is built in.")
+        return read_own(name, dataset, images, unknown, pilot, options)
+    if images is not None or unknown is not None or options.given():
+        raise UserError(
+            f"`images`, `unknown` and column options are for label files, and {name} is built in."
+        )
     try:
         table = READERS[name](data_folder() / name)
     except OSError as error:
@@ -87,7 +95,7 @@ def load_dataset(
         table = replace(table, split=make_split(table.groups))
     return table
 
-# %% ../../nbs/lib/data/registry.ipynb #879addc4
+# %% ../../nbs/lib/data/registry.ipynb #9274b059
 def describe(table: LabelTable) -> dict[str, Any]:
     """The counts, the credit and the checksums of a table."""
     manifest = read_manifest(table.name)
@@ -108,4 +116,4 @@ def describe(table: LabelTable) -> dict[str, Any]:
         "label_digest": table.label_digest,
         "labels_match_manifest": table.label_digest == reference if reference else None,
         "digest": table.digest,
-    }
+    } | table.reading

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['UNKNOWN', 'SPLITS', 'Protocol', 'LabelTable']
 
-# %% ../../nbs/lib/data/table.ipynb #522b78b0
+# %% ../../nbs/lib/data/table.ipynb #32610528
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Protocol:
     train_unlabelled: bool = True  # whether an image with no present label is trained on
     test_unlabelled: bool = True  # and whether it counts in a supervised test
 
-# %% ../../nbs/lib/data/table.ipynb #6ba3e7ac
+# %% ../../nbs/lib/data/table.ipynb #17b1050d
 @dataclass(frozen=True, eq=False)
 class LabelTable:
     """N images with M labels each."""
@@ -49,6 +50,12 @@ class LabelTable:
     boxes: dict[str, np.ndarray] = field(default_factory=dict)
     protocol: Protocol = Protocol()
     missing: int = 0  # images that the label files list and this copy lacks
+    choices: dict[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # an image has one of each set
+    reading: dict[str, Any] = field(
+        default_factory=dict
+    )  # of a label file: `columns` and `options`
 
     def __post_init__(self) -> None:
         n = len(self.images)
@@ -111,6 +118,7 @@ class LabelTable:
             labels=tuple(self.labels[j] for j in columns),
             values=select(self.values, columns=columns),
             boxes=boxes,
+            choices={},
             protocol=replace(self.protocol, folds=(), supervised=None),
         )
 

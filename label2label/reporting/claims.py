@@ -48,7 +48,7 @@ def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) ->
         return None
     return paired_gap(gaps[:, 0], gaps[:, 1:])
 
-# %% ../../nbs/lib/reporting/claims.ipynb #f75c09d2
+# %% ../../nbs/lib/reporting/claims.ipynb #bdece46b
 def _rivals(claim: Claim) -> list[str]:
     return (
         [claim.worse]
@@ -67,7 +67,7 @@ def _published_gap(claim: Claim, rivals: list[str], reference: str) -> float:
 
 
 def _our_gap(claim: Claim, results: Results, dataset: str) -> tuple[Gap | None, list[str]]:
-    """The gap, and over whom. To beat several rows is to beat each, so the least favourable counts."""
+    """The gap, and over whom. Of several rivals, the least favourable one counts."""
     rows, better = claim.comparison.rows, results[claim.comparison.rows[claim.better]]
     known = better[0]["test"]["metrics"]["final"] if better else ()
     metric = resolve(claim.metric or main_metric(dataset), known)

@@ -34,7 +34,7 @@ def find_notebook(name: str) -> Path:
             return path
     raise unknown("notebook", name, report_notebooks())
 
-# %% ../../nbs/lib/reporting/execute.ipynb #a18c4c91
+# %% ../../nbs/lib/reporting/execute.ipynb #345adf61
 def _connection(folder: Path) -> dict[str, str]:
     """Reach the kernel through sockets in `folder`, and not through a port, where that works."""
     path = str(folder / "kernel")
@@ -70,7 +70,7 @@ def execute(notebook: Path, parameters: dict[str, Any]) -> None:
                     notebook, executed, parameters, progress_bar=False, config=config
                 )
         except papermill.PapermillExecutionError as error:
-            if error.ename in (UserError.__name__, MissingData.__name__):
+            if error.ename in (UserError.__name__, MissingData.__name__, "NeedsOptions"):
                 raise UserError(error.evalue) from None
             raise
 

@@ -17,7 +17,7 @@ from ..files import is_package_folder, read_json, write_json, write_text
 from .page import fragment, page
 from .scoreboard import draw_scoreboard, scoreboard
 
-# %% ../../nbs/lib/reporting/index.ipynb #19e20646
+# %% ../../nbs/lib/reporting/index.ipynb #58d48caa
 REPORT_FORMAT = 1
 _SUPPLEMENTS = [
     ("Label2Label, Table 1", "Positions for the words", "06", "table_1"),
@@ -45,7 +45,7 @@ _ENTRY = """<h3><a href="{{ link }}">{{ title }}</a></h3>
 
 
 def index_page(folder: Path, shipped: bool = False) -> Path:
-    """The index of the reports in `folder`: of those that are `shipped` with the package, or not."""
+    """The index of the reports in `folder`: of those `shipped` with the package, or the rest."""
     return folder / ("local.html" if is_package_folder(folder) and not shipped else "index.html")
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fragment', 'prose', 'picture', 'to_csv', 'to_latex', 'downloads', 'grid', 'page']
 
-# %% ../../nbs/lib/reporting/page.ipynb #93b1b588
+# %% ../../nbs/lib/reporting/page.ipynb #98c69508
 import base64
 from numbers import Integral, Real
 from typing import Any
@@ -17,7 +17,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from ..data.sheets import as_text
+from ..data.text import as_text
 
 # %% ../../nbs/lib/reporting/page.ipynb #c31c9137
 _JINJA = Environment(autoescape=True, trim_blocks=True)
@@ -46,7 +46,7 @@ def picture(png: bytes, caption: str) -> Markup:
     )
     return fragment(template, data=base64.b64encode(png).decode(), caption=caption)
 
-# %% ../../nbs/lib/reporting/page.ipynb #b7126e00
+# %% ../../nbs/lib/reporting/page.ipynb #89f9985c
 _TABLE = """<figure><div class="scroll"><table>
 <thead><tr>{% for name, style in columns %}<th class="{{ style }}">{{ name }}</th>{% endfor %}
 </tr></thead>
@@ -54,9 +54,7 @@ _TABLE = """<figure><div class="scroll"><table>
 {% for text, style in row %}<td class="{{ style }}">{{ text }}</td>{% endfor %}
 </tr>{% endfor %}</tbody>
 </table></div><figcaption>{{ caption }} {{ downloads }}</figcaption></figure>"""
-_DOWNLOAD = (
-    '<a download="{{ name }}" href="data:text/plain;charset=utf-8;base64,{{ data }}">{{ text }}</a>'
-)
+_DOWNLOAD = '<a download="{{ name }}" href="data:text/plain;base64,{{ data }}">{{ text }}</a>'
 
 
 def _cell(column: str, value: Any) -> tuple[str, str]:

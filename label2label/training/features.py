@@ -12,7 +12,6 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +30,7 @@ from ..models.fast import predict_batches
 from ..models.interface import Head
 from ..models.network import Network
 
-# %% ../../nbs/lib/training/features.ipynb #70c8c0a7
+# %% ../../nbs/lib/training/features.ipynb #227d358b
 _BATCH = 16
 
 
@@ -72,7 +71,7 @@ class Features:
         shape = (len(paths), *backbone.grid, backbone.channels)
         parts = [
             content_digest(paths),
-            astuple(framing),
+            framing.identity,
             _weights_digest(backbone),
             shape,
             str(dtype),

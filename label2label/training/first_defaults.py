@@ -10,7 +10,7 @@ from typing import Any
 
 from ..models.interface import Options
 
-# %% ../../nbs/lib/training/first_defaults.ipynb #d4855025
+# %% ../../nbs/lib/training/first_defaults.ipynb #e677f729
 FIRST_DEFAULTS: dict[str, Any] = {
     "backbone": "resnet50.a1_in1k", "pretrained": True, "stage": -1, "pool": 1,
     "freeze_backbone": False, "frozen_layers": [], "freeze_norm": True, "drop_path": 0.0,
@@ -30,7 +30,7 @@ FIRST_DEFAULTS: dict[str, Any] = {
     "rank": 100, "bound": 1.0, "beams": 3, "longest": 10,
     # Since format 2.
     "randaugment_ops": "torchvision", "clip_norm": None, "smoothing": 0.5,
-    "classifier_dropout": 0.0, "query_norm": False, "fc_norm": False,
+    "classifier_dropout": 0.0, "query_norm": False, "fc_norm": False, "draft": False,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},

@@ -13,7 +13,7 @@ import torch
 from ..data.manifests import OWN
 from ..errors import unknown
 
-# %% ../../nbs/lib/training/profiles.ipynb #03aba854
+# %% ../../nbs/lib/training/profiles.ipynb #e78b40d9
 Settings = dict[str, Any]
 
 _PEDESTRIANS: Settings = {
@@ -121,11 +121,13 @@ PROFILES: dict[str, dict[str, Settings]] = {
             for method in ("fc", "warp", "attention_per_label", "attention_per_cluster")
         },
         "voc2007, zero-shot": {"log_softmax": True},
-        "corel5k": _TAGS_CPU | {"size": 168, "epochs": 8},
+        "corel5k": _TAGS_CPU | {"size": 168, "epochs": 8, "vectors": "glove", "head_lr": 1e-2},
+        **{f"corel5k, {method}": {"head_lr": 2e-3} for method in ("fast0tag", "cnn_rnn")},
         "nuswide": _TAGS_CPU | {"epochs": 2},
         "openimages": _TAGS_CPU | _ZERO_SHOT | {"epochs": 1, "checks": 10},
         OWN: {
             "size": 128,
+            "draft": True,
             "shift": 4,
             "lr": 4e-3,
             "fewest_steps": 150,
@@ -154,7 +156,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
         **dict.fromkeys(("ctran", "query2label"), _GENTLE),
         "toy": _TINY | {"flip": False, "mirror": False, "shift": 1, "epochs": 12},
         # A user who marks rows as `val` expects them to be held out.
-        OWN: {"size": 128, "fewest_steps": 150, "refit": False},
+        OWN: {"size": 128, "draft": True, "fewest_steps": 150, "refit": False},
     },
     "paper": {
         "base": {

@@ -25,7 +25,7 @@ from ..data.images import Framing
 from ..models.backbones import BackboneOptions
 from ..models.interface import Options
 
-# %% ../../nbs/lib/training/settings.ipynb #66bbc7e6
+# %% ../../nbs/lib/training/settings.ipynb #3c6de5d9
 def _square(size: Any) -> Any:
     if isinstance(size, str):  # 128x64
         size = re.split(r"\s*[xX×,]\s*", size.strip("() "))
@@ -39,6 +39,7 @@ class Recipe(BackboneOptions):
     size: Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_square)] = (250, 250)
     crop: float = Field(1.0, gt=0, le=1)
     keep_shape: bool = False  # cut the longer side, where by default it is squeezed
+    draft: bool = False  # decode a large JPEG at a fraction of its size, which is quicker
     shift: NonNegativeInt = 0
     flip: bool = True
     randaugment: int = Field(0, ge=0, le=30)
@@ -83,7 +84,7 @@ class Recipe(BackboneOptions):
 
     @property
     def framing(self) -> Framing:
-        return Framing(*self.size, self.crop, self.shift, self.keep_shape)
+        return Framing(*self.size, self.crop, self.shift, self.keep_shape, self.draft)
 
     @property
     def augmentation(self) -> Augmentation:

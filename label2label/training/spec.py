@@ -29,7 +29,7 @@ from .first_defaults import departures, first_defaults
 from .profiles import Settings, default_profile, profile_settings
 from .settings import Recipe, Runtime
 
-# %% ../../nbs/lib/training/spec.ipynb #8aa55201
+# %% ../../nbs/lib/training/spec.ipynb #490dca07
 TRAINER_REVISION = 1  # raise it with any fix to the data path or the loop that changes results
 
 
@@ -95,7 +95,7 @@ class RunSpec:
         return self.is_stored_as(stored["spec"]) and stored["data"]["labels"] == learned
 
     def _content(self, table: LabelTable) -> list[Any]:
-        content = [self.plan, table.digest]
+        content = [self.plan, table.digest, *table.choices.values()]
         if self.vectors and self.vectors not in COMPUTED:  # a file, which may have been edited
             used = (
                 table.labels

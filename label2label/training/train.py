@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['locate', 'is_scored', 'get_run']
 
-# %% ../../nbs/lib/training/train.ipynb #fa8b1129
+# %% ../../nbs/lib/training/train.ipynb #4b30b566
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +20,8 @@ from accelerate import Accelerator
 from filelock import FileLock
 
 from ..data.registry import describe
-from ..data.sheets import as_text
 from ..data.table import LabelTable
+from ..data.text import as_text
 from ..errors import UserError
 from ..evaluation import summary
 from ..evaluation.summary import rounded
