@@ -4,16 +4,16 @@
 
 # %% auto #0
 __all__ = ['assets', 'home', 'is_package_folder', 'data_folder', 'runs_folder', 'cache_folder', 'atomic', 'write_text',
-           'write_json', 'read_json', 'fingerprint', 'content_digest']
+           'write_json', 'read_json', 'fingerprint', 'file_digests', 'content_digest']
 
-# %% ../nbs/lib/files.ipynb #f3e6ce2a
+# %% ../nbs/lib/files.ipynb #571b0384
 import hashlib
 import json
 import os
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -107,20 +107,29 @@ def fingerprint(value: Any) -> str:
     """Sixteen hex digits that depend only on the content of a JSON-like value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
-# %% ../nbs/lib/files.ipynb #6126ee73
-def content_digest(paths: list[Path]) -> str:
-    """A hash of the files' bytes, in order."""
-    state, content = hashlib.sha256(), hashlib.sha256()
+# %% ../nbs/lib/files.ipynb #4cc175d1
+@lru_cache(maxsize=2**16)
+def _file_digest(path: Path, size: int, changed: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def file_digests(paths: list[Path]) -> bytes:
+    """32 bytes for each file, which depend only on its content."""
     try:
-        for path in paths:
-            stat = path.stat()
-            state.update(repr((str(path), stat.st_size, stat.st_ctime_ns)).encode())
-        memo = cache_folder() / "digests" / state.hexdigest()[:32]
-        if memo.is_file() and re.fullmatch(b"[0-9a-f]{64}", known := memo.read_bytes()):
-            return known.decode()
-        for path in paths:
-            content.update(hashlib.sha256(path.read_bytes()).digest())
+        states = [(p, stat.st_size, stat.st_ctime_ns) for p in paths for stat in [p.stat()]]
+        memo = cache_folder() / "digests" / hashlib.sha256(repr(states).encode()).hexdigest()[:32]
+        known = memo.read_bytes() if memo.is_file() else b""
+        if known[:32] == hashlib.sha256(known[32:]).digest():
+            return known[32:]
+        digests = b"".join(_file_digest(*state) for state in states)
     except OSError as error:
         raise UserError(f"Cannot read the image {error.filename}: {error.strerror}.") from error
-    write_text(memo, content.hexdigest())
-    return content.hexdigest()
+    with atomic(memo) as temporary:
+        temporary.write_bytes(hashlib.sha256(digests).digest() + digests)
+    return digests
+
+
+def content_digest(paths: list[Path]) -> str:
+    """A hash of the files' bytes, in order."""
+    return hashlib.sha256(file_digests(paths)).hexdigest()

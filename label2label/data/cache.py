@@ -5,27 +5,28 @@
 # %% auto #0
 __all__ = ['try_decoding', 'undecodable', 'Frames']
 
-# %% ../../nbs/lib/data/cache.ipynb #dafdc828
+# %% ../../nbs/lib/data/cache.ipynb #0a222c41
 import math
-import os
 import shutil
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
 from PIL import Image
-from tqdm import tqdm
 
 from .images import Framing
 from .table import LabelTable
 from ..errors import UserError
 from ..files import atomic, cache_folder, content_digest, fingerprint
+from ..limits import cores
+from ..progress import progress
 
-# %% ../../nbs/lib/data/cache.ipynb #810e3779
+# %% ../../nbs/lib/data/cache.ipynb #ec289f5e
 def try_decoding(
     paths: Iterable[Path | Image.Image], framing: Framing
 ) -> Iterator[np.ndarray | UserError]:
@@ -38,14 +39,14 @@ def try_decoding(
             return error
 
     waiting = iter(paths)
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(8, cores())) as pool:
         while chunk := list(islice(waiting, 128)):  # so that memory stays bounded
-            yield from pool.map(decode, chunk)
+            yield from (pool.map if len(chunk) > 1 else map)(decode, chunk)
 
 
 def _with_bar(paths: Sequence[Path], framing: Framing) -> Iterable[np.ndarray | UserError]:
     frames = try_decoding(paths, framing)
-    return tqdm(frames, "decoding", len(paths), unit="image", leave=False, disable=None)
+    return progress("Decoding", len(paths), "image", frames)
 
 
 def undecodable(paths: Sequence[Path]) -> dict[Path, str]:
@@ -65,7 +66,7 @@ def _decode_all(paths: Sequence[Path], framing: Framing) -> Iterator[np.ndarray]
     if failures:
         raise UserError("\n".join(failures))
 
-# %% ../../nbs/lib/data/cache.ipynb #a7865b52
+# %% ../../nbs/lib/data/cache.ipynb #90ab448b
 class Frames:
     """The frames of one split, by position within it."""
 
@@ -79,8 +80,11 @@ class Frames:
             for i, frame in enumerate(_decode_all(self.paths, framing)):
                 self.memory[i] = frame
         else:
-            name = fingerprint([content_digest(self.paths), framing.identity])
-            self.file = self._on_disk(cache_folder() / "frames" / name, size)
+            self.file = self._on_disk()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned loader worker would get a copy of the memory, so it gets the file instead."""
+        return vars(self) | {"memory": None, "file": self.file or self._on_disk()}
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -94,7 +98,9 @@ class Frames:
         pixels = np.fromfile(self.file, np.uint8, count=size, offset=int(i) * size)
         return pixels.reshape(self.framing.shape)
 
-    def _on_disk(self, path: Path, size: int) -> Path | None:
+    def _on_disk(self) -> Path | None:
+        name = fingerprint([content_digest(self.paths), self.framing.identity])
+        path, size = cache_folder() / "frames" / name, len(self) * math.prod(self.framing.shape)
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if path.is_file() and path.stat().st_size == size:
@@ -106,5 +112,7 @@ class Frames:
                 warnings.warn(message, stacklevel=2)
                 return None
             with atomic(path) as temporary, temporary.open("wb") as file:
-                file.writelines(frame.tobytes() for frame in _decode_all(self.paths, self.framing))
+                frames: Any = self.memory
+                frames = _decode_all(self.paths, self.framing) if frames is None else frames
+                file.writelines(frame.tobytes() for frame in frames)
         return path

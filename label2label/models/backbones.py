@@ -70,7 +70,7 @@ def _from_timm(options: BackboneOptions, size: tuple[int, int], download: bool) 
             f"Cannot load the backbone {name!r}: {error}.{advice * download}"
         ) from error
 
-# %% ../../nbs/lib/models/backbones.ipynb #9de4225a
+# %% ../../nbs/lib/models/backbones.ipynb #e06c3fca
 class Backbone(nn.Module):
     """Pixels (B, 3, H, W) in 0..255 to features (B, `channels`, h, w)."""
 
@@ -107,8 +107,15 @@ class Backbone(nn.Module):
                 options.freeze_norm and isinstance(layer, nn.BatchNorm2d)
             ):
                 layer.requires_grad_(False)
-        with torch.no_grad():
-            _, self.channels, rows, columns = self.eval()(torch.zeros(1, 3, *size)).shape
+        try:
+            with torch.no_grad():
+                _, self.channels, rows, columns = self.eval()(torch.zeros(1, 3, *size)).shape
+        except Exception as error:  # a foreign model can fail in any way
+            raise UserError(
+                f"The backbone {options.backbone!r} gives no grid of features for an image of "
+                f"{size[0]}×{size[1]} px ({type(error).__name__}: {error}). Try another size, or "
+                "another backbone."
+            ) from error
         self.grid = rows, columns
         self.train()
 

@@ -115,7 +115,7 @@ def grid(table: pd.DataFrame, caption: str, name: str = "table") -> Markup:
     links = downloads(table, name)
     return fragment(_TABLE, columns=columns, rows=rows, caption=caption, downloads=links)
 
-# %% ../../nbs/lib/reporting/page.ipynb #b971b138
+# %% ../../nbs/lib/reporting/page.ipynb #36a7993c
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -154,7 +154,8 @@ table:has(th:nth-child(11)) th { font-size: .72rem; }
 math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math",
   "DejaVu Math TeX Gyre", math; }
 math[display=block] { margin: .8rem 0; }
-.board td { padding-block: .12rem; } .board td:not(.name) { white-space: nowrap; font-size: .78rem; }
+.board td { padding-block: .12rem; }
+.board td:not(.name) { white-space: nowrap; font-size: .78rem; }
 .board a { color: inherit; text-decoration: none; } .board small { color: #565e69; }
 .board tbody th { border-bottom-width: 1px; padding-top: .6rem; font-size: .88rem; }
 .papers { display: grid; gap: 0 2rem; grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); }

@@ -5,32 +5,32 @@
 # %% auto #0
 __all__ = ['cache_bytes', 'Features']
 
-# %% ../../nbs/lib/training/features.ipynb #06808266
+# %% ../../nbs/lib/training/features.ipynb #3f582968
 import hashlib
 import math
-import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from filelock import FileLock
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from ..data.batches import stack
 from ..data.cache import try_decoding
 from ..data.images import Framing
 from ..errors import UserError
-from ..files import cache_folder, content_digest, fingerprint
+from ..files import cache_folder, file_digests, fingerprint
 from ..models.backbones import Backbone
 from ..models.fast import predict_batches
 from ..models.interface import Head
 from ..models.network import Network
+from ..progress import progress
 
-# %% ../../nbs/lib/training/features.ipynb #227d358b
+# %% ../../nbs/lib/training/features.ipynb #1ea03861
 _BATCH = 16
 
 
@@ -39,11 +39,16 @@ class _Unchanged(Head):
         return {"final": features}
 
 
+_DIGESTS = WeakKeyDictionary[nn.Module, str]()  # of frozen backbones, which cannot change
+
+
 def _weights_digest(backbone: nn.Module) -> str:
-    digest = hashlib.sha256()
-    for tensor in backbone.state_dict().values():
-        digest.update(tensor.cpu().contiguous().numpy().tobytes())
-    return digest.hexdigest()
+    if backbone not in _DIGESTS:
+        digest = hashlib.sha256()
+        for tensor in backbone.state_dict().values():
+            digest.update(tensor.cpu().contiguous().numpy().data)
+        _DIGESTS[backbone] = digest.hexdigest()
+    return _DIGESTS[backbone]
 
 
 def _pixels(paths: Sequence[Path], framing: Framing) -> Iterator[Tensor]:
@@ -67,59 +72,49 @@ class Features:
     def __init__(
         self, backbone: Backbone, paths: list[Path], framing: Framing, dtype: torch.dtype
     ) -> None:
-        self.framing = Framing(*backbone.grid)
-        shape = (len(paths), *backbone.grid, backbone.channels)
-        parts = [
-            content_digest(paths),
-            framing.identity,
-            _weights_digest(backbone),
-            shape,
-            str(dtype),
-        ]
-        self.path = cache_folder() / "features" / fingerprint(parts)
+        self.framing, self.shape = Framing(*backbone.grid), (*backbone.grid, backbone.channels)
+        parts = [framing.identity, _weights_digest(backbone), self.shape, str(dtype)]
+        self.folder = cache_folder() / "image-features" / fingerprint(parts)
+        self.digests = file_digests(paths)
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.path.with_suffix(".lock")):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / ".lock"):
                 self._complete(backbone, paths, framing, dtype)
         except OSError as error:
             raise UserError(
-                f"Cannot write the feature cache {self.path}: {error.strerror}. What it holds is "
+                f"Cannot write the feature cache {self.folder}: {error.strerror}. What it holds is "
                 "kept. Make room and run again, or set cache_features=false."
             ) from error
-        self.values = np.memmap(self.path, np.float16, "r", shape=shape)
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.digests) // 32
 
     def __getitem__(self, i: int) -> np.ndarray:
-        return self.values[i]
+        return np.fromfile(self.file(i), np.float16).reshape(self.shape)
+
+    def file(self, i: int) -> Path:
+        name = self.digests[32 * i : 32 * i + 16].hex()
+        return self.folder / name[:2] / name[2:]
 
     def _complete(
         self, backbone: Backbone, paths: list[Path], framing: Framing, dtype: torch.dtype
     ) -> None:
-        size, each = cache_bytes(backbone, len(paths)), cache_bytes(backbone, 1)
-        have = self.path.stat().st_size if self.path.is_file() else 0
-        if have == size:
+        each, files = cache_bytes(backbone, 1), map(self.file, range(len(paths)))
+        missing = [i for i, f in enumerate(files) if not f.is_file() or f.stat().st_size != each]
+        if not (size := each * len(missing)):
             return
-        done = min(have, size) // each // _BATCH * _BATCH
         print(
-            f"Caching the features of {len(paths):,} images ({done:,} are done): "
-            f"{size / 1e9:.3g} GB in {self.path.parent}.",
+            f"Caching the features of {len(missing):,} images ({len(paths) - len(missing):,} more "
+            f"are done): {size / 1e9:.3g} GB in {self.folder.parent}.",
             file=sys.__stderr__,
         )
-        if size - have > shutil.disk_usage(self.path.parent).free:
+        if size > shutil.disk_usage(self.folder).free:
             raise OSError(28, f"it needs {size / 1e9:.3g} GB, and the disk has less")
-        batches = predict_batches(
-            Network(backbone, _Unchanged()), _pixels(paths[done:], framing), dtype
-        )
-        bar = tqdm(
-            desc="features", initial=done, total=len(paths), unit="image", leave=False, disable=None
-        )
-        with self.path.open("ab") as file, bar:
-            file.truncate(done * each)
-            for batch in batches:
-                features = batch["final"].clamp(-65_504, 65_504).half()
-                file.write(features.permute(0, 2, 3, 1).contiguous().numpy().tobytes())
-                bar.update(len(features))
-            file.flush()
-            os.fsync(file.fileno())
+        pixels = _pixels([paths[i] for i in missing], framing)
+        batches = predict_batches(Network(backbone, _Unchanged()), pixels, dtype)
+        grids = (grid for batch in batches for grid in batch["final"].clamp(-65_504, 65_504).half())
+        for i, grid in zip(
+            missing, progress("Features", len(missing), "image", grids), strict=True
+        ):
+            self.file(i).parent.mkdir(exist_ok=True)
+            self.file(i).write_bytes(grid.permute(1, 2, 0).contiguous().numpy().tobytes())
