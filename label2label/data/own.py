@@ -26,7 +26,7 @@ from .table import LabelTable, Protocol
 from ..errors import UserError
 from ..files import atomic, cache_folder
 
-# %% ../../nbs/lib/data/own.ipynb #f4cf9856
+# %% ../../nbs/lib/data/own.ipynb #e0c5d7ac
 def _stored(image: Any) -> Any:
     """A PIL image as a file in the cache, named after its content; anything else as it is."""
     if not isinstance(image, Image.Image):
@@ -56,7 +56,7 @@ def _find(names: list[str], root: Path) -> list[str | None]:
 def read_own(
     name: str,
     source: Any,
-    images: str | Path | None = None,
+    images: str | os.PathLike[str] | None = None,
     unknown: int | None = None,
     skip_bad: bool = False,
     options: Columns | None = None,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COMPUTED', 'label_vectors']
 
-# %% ../../nbs/lib/data/vectors.ipynb #c173bc17
+# %% ../../nbs/lib/data/vectors.ipynb #9db5d003
 import re
 import zlib
 from functools import lru_cache
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .text_tower import text_vectors
 from ..errors import UserError
 from ..files import data_folder
 
@@ -60,7 +61,7 @@ def _encoded(names: tuple[str, ...]) -> np.ndarray:
         texts = (tokenizer(_phrase(name), truncation=True, return_tensors="pt") for name in names)
         return np.stack([model(**text).last_hidden_state[0].mean(0).numpy() for text in texts])
 
-# %% ../../nbs/lib/data/vectors.ipynb #62426681
+# %% ../../nbs/lib/data/vectors.ipynb #45779325
 @lru_cache(maxsize=16)
 def _from_glove(names: tuple[str, ...], paths: tuple[Path, ...], changed: int) -> np.ndarray:
     wanted = {word.encode() for name in names for word in (name.lower(), *_words(name))}
@@ -91,6 +92,8 @@ def label_vectors(names: tuple[str, ...], source: str) -> np.ndarray:
     """A vector (M, d) of length one for each name."""
     if source == "hashed":
         vectors = np.stack([_hashed(name) for name in names])
+    elif source.startswith("hf:"):
+        vectors = text_vectors(source.removeprefix("hf:"), list(map(_phrase, names)))
     elif source == "sentence":
         vectors = _encoded(names)
     else:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['METRICS_REVISION', 'PEAKS', 'rounded', 'commoner_value', 'summarise']
 
-# %% ../../nbs/lib/evaluation/summary.ipynb #eeacfa9c
+# %% ../../nbs/lib/evaluation/summary.ipynb #73e0e0df
 import re
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +19,7 @@ from .intervals import without_each_block
 from .localization import Pointing
 from label2label.evaluation.metrics import (
     Kind,
+    choice_accuracies,
     decide,
     decides,
     label_errors,
@@ -43,16 +44,15 @@ def rounded(value: Any, digits: int = 4) -> Any:
         return None if np.isnan(value) else round(float(value), digits)
     return value.item() if isinstance(value, np.generic) else value
 
-# %% ../../nbs/lib/evaluation/summary.ipynb #39c41a55
+# %% ../../nbs/lib/evaluation/summary.ipynb #c015fa50
 def _frequencies(table: LabelTable, split: str) -> np.ndarray:
     return np.broadcast_to(table.positive_ratio(), (len(table.rows(split)), len(table.labels)))
 
 
 def commoner_value(table: LabelTable, split: str = "test") -> dict[str, float | None]:
     """The metrics of the majority baseline: always each label's more frequent value in training."""
-    return metrics(
-        _frequencies(table, split), table.truth(split), "probability", table.protocol.top_k
-    )
+    guesses, truth = _frequencies(table, split), table.truth(split)
+    return metrics(guesses, truth, "probability", table.protocol.top_k, table.choice_places)
 
 
 class _RandomScores:
@@ -62,7 +62,7 @@ class _RandomScores:
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         return np.random.default_rng(rows[0]).random((len(rows), self.labels), dtype=np.float32)
 
-# %% ../../nbs/lib/evaluation/summary.ipynb #cc307857
+# %% ../../nbs/lib/evaluation/summary.ipynb #57c2d386
 def _measurer(
     scores: Any,
     table: LabelTable,
@@ -92,7 +92,11 @@ def _measurer(
 
     def measure(kept: np.ndarray) -> dict[str, float | None]:
         kept = kept & counted
-        result = threshold_metrics(scores[kept], truth[kept], kind) if decides(truth, kind) else {}
+        result, choices = {}, table.choice_places
+        if decides(truth, kind):
+            result = threshold_metrics(scores[kept], truth[kept], kind, choices)
+        if choices and unseen is None:
+            result |= choice_accuracies(scores[kept], truth[kept], choices)
         for prefix, ranking in rankings.items():
             result |= {prefix + name: value for name, value in ranking.metrics(kept, top_k).items()}
         return result | {name: pointing.mean_ap(kept) for name, pointing in pointings.items()}
@@ -126,10 +130,10 @@ def summarise(
         summary["random"] = _measurer(noise, table, "score", unseen)(every)
         summary["unseen"] = [table.labels[j] for j in unseen]
     if decides(truth, kind):
-        said = decide(final, kind)
+        said = decide(final, kind, table.choice_places)
         summary["label_errors"] = 100 * label_errors(said, truth[:])
         summary["revised"] = {
-            name: _revisions(decide(scores, kind), said, truth[:])
+            name: _revisions(decide(scores, kind, table.choice_places), said, truth[:])
             for name, scores in earlier.items()
         }
     return rounded(summary)

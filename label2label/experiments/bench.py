@@ -5,12 +5,15 @@
 # %% auto #0
 __all__ = ['benchmark']
 
-# %% ../../nbs/lib/experiments/bench.ipynb #f23119a2
+# %% ../../nbs/lib/experiments/bench.ipynb #dbbb8214
 import copy
 import statistics
+import tempfile
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,19 +22,22 @@ from torch import Tensor, nn
 from ..data.manifests import read_manifest
 from .complexity import any_pixels
 from .measure import take_turns
+from ..inference.graph import to_onnx
+from ..inference.quantising import quantise
+from ..inference.runtimes import installed, need, open_session
 from ..models.fast import autocast, predict_batches, training_twin
 from ..models.interface import LabelSpace
 from label2label.training.hardware import (
     choose_dtype,
     default_device,
-    keep_freed_memory,
     provenance,
+    tune,
 )
 from ..training.optimization import make_optimizer, take_step
 from ..training.profiles import Settings
 from ..training.spec import specify
 
-# %% ../../nbs/lib/experiments/bench.ipynb #934436d2
+# %% ../../nbs/lib/experiments/bench.ipynb #264872c8
 def _plain(
     network: Any, pixels: Tensor, targets: Tensor, dtype: torch.dtype, layout: torch.memory_format
 ) -> dict[str, Callable]:
@@ -54,14 +60,49 @@ def _predict(model: nn.Module, inputs: Tensor, dtype: torch.dtype) -> Tensor:
         return model(inputs)["final"].cpu()
 
 
+def _exported(network: Any, pixels: Tensor, bf16: bool, folder: Path) -> dict[str, Callable]:
+    """A prediction by each runtime: of the plain network, of the export, and of that in int8."""
+    frames, size = (
+        pixels.permute(0, 2, 3, 1).contiguous().numpy(),
+        (pixels.shape[2], pixels.shape[3]),
+    )
+    need("onnx").save(to_onnx(network, size, fast=False), folder / "stock.onnx")
+    need("onnx").save(graph := to_onnx(network, size), folder / "export.onnx")
+    quantise(graph, folder / "int8.onnx", [frames[:4]])
+    ways = [(runtime, "fp32") for runtime in installed()]
+    low = [("openvino", "bf16")] * (bf16 and "openvino" in installed())
+    sessions = {
+        f"{file}_{runtime}" + "_bf16" * (precision == "bf16"): (
+            folder / f"{file}.onnx",
+            runtime,
+            precision,
+        )
+        for file in ("stock", "export")
+        for runtime, precision in ways + low
+    } | {
+        f"export_{runtime}_int8": (folder / "int8.onnx", runtime, "fp32") for runtime in installed()
+    }
+    return {name: partial(open_session(*how), frames) for name, how in sessions.items()}
+
+
+def _export_speedups(rates: dict[str, dict[str, float]]) -> dict[str, float]:
+    """For each precision, the faster runtime over the plain network."""
+    found: dict[str, float] = {}
+    for name, rate in rates.items():
+        if name.startswith("export"):
+            key = f"export_speedup_{[*name.split('_'), 'fp32'][2]}"
+            found[key] = max(found.get(key, 0), rate["median"] / rates["plain"]["median"])
+    return found
+
+
 def benchmark(
-    rounds: int = 7, profile: str = "paper", settings: Settings | None = None
+    rounds: int = 7, profile: str = "paper", settings: Settings | None = None, exported: bool = True
 ) -> dict[str, Any]:
     """Images per second for each contender, and the ratios of the medians."""
     spec = specify("lfwa", "label2label", profile, 0, settings)
     device = default_device()
     recipe, dtype = spec.recipe, choose_dtype(spec.runtime.precision, device)
-    keep_freed_memory()
+    tune(device, spec.runtime.precision)
     torch.manual_seed(0)
     names = read_manifest("lfwa").label_names
     network: Any = spec.build(LabelSpace(names, (0.5,) * len(names)), download=False)
@@ -84,6 +125,11 @@ def benchmark(
     }
     contenders["plain"]["head"] = partial(_predict, network.head, features, torch.float32)
 
+    if exported and device.type == "cpu" and find_spec("onnxscript") and installed():
+        with tempfile.TemporaryDirectory() as folder:
+            files = _exported(network, pixels, dtype == torch.bfloat16, Path(folder))
+        contenders |= {name: {"infer": task} for name, task in files.items()}
+
     rates: dict[str, dict[str, dict[str, float]]] = {}
     for task in "train", "infer", "head":
         entrants = {name: tasks[task] for name, tasks in contenders.items() if task in tasks}
@@ -98,6 +144,7 @@ def benchmark(
         "train_speedup": speedup["train"],
         "infer_speedup": speedup["infer"],
         "head_speedup_same_precision": speedup["head"],
+        **_export_speedups(rates["infer"]),
         "images_per_second": rates,
         "profile": profile,
         "settings": settings or {},

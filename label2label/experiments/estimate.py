@@ -5,35 +5,43 @@
 # %% auto #0
 __all__ = ['estimate_seconds', 'duration']
 
-# %% ../../nbs/lib/experiments/estimate.ipynb #c002x7
-import time
-from collections.abc import Sequence
+# %% ../../nbs/lib/experiments/estimate.ipynb #08c69efe
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 
 from ..data.table import SPLITS, LabelTable
 from .complexity import any_labels, any_pixels, timed_tasks
 from .measure import take_turns
-from ..training.hardware import default_device
+from ..models.fast import autocast
+from ..training.hardware import choose_dtype, default_device, tune
 from ..training.spec import RunSpec
 
-# %% ../../nbs/lib/experiments/estimate.ipynb #c003x7
+# %% ../../nbs/lib/experiments/estimate.ipynb #8df8505f
+def _warm(task: Callable[[], Any]) -> float:
+    """The usual seconds of `task`. Its first calls choose kernels and claim memory."""
+    return statistics.median(take_turns({0: task}, default_device(), rounds=3, warm_up=2)[0])
+
+
 def _seconds(spec: RunSpec, table: LabelTable) -> tuple[float, float]:
     """A training step, and the features of one batch if they are to be cached."""
     device = default_device()
+    tune(device, spec.runtime.precision)
     batch = spec.recipe.batch_size
     labels = len(table.seen(spec.recipe.zero_shot))
     network = spec.build(any_labels(labels), download=False).to(device)
     inputs = any_pixels(spec).to(device)
     features = 0.0
     if spec.caches_features:
-        start = time.perf_counter()
-        with torch.no_grad():
-            two = network.backbone(inputs[:2]).cpu()
-        features = (time.perf_counter() - start) * batch / 2
+        dtype = choose_dtype(spec.runtime.precision, device)
+        with torch.no_grad(), autocast(device, dtype):
+            two = network.backbone.eval()(inputs[:2]).float().cpu()
+            features = _warm(lambda: network.backbone(inputs[:4])) * batch / min(4, batch)
         network, inputs = network.headless(), two[:1].repeat(batch, 1, 1, 1)
     step = timed_tasks(spec, network, inputs, labels)["train"]
-    return min(take_turns({0: step}, device, rounds=2, warm_up=1)[0]), features
+    return _warm(step) * max(1, spec.recipe.folds - 1), features
 
 
 def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
@@ -48,9 +56,13 @@ def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
                 total += features * len(table.images) / spec.recipe.batch_size
         steps = spec.recipe.total_steps(train)
         epochs = steps / spec.recipe.steps_per_check(train)
+        steps *= 1 - 2 / 3 * (
+            1 - (spec.recipe.grow_from**2 + spec.recipe.grow_from + 1) / 3
+        )  # small images
         scored = epochs * (val + test * spec.runtime.watch_test) + val + test
         total += per_step[spec.method] * (
-            steps / (2 if spec.parent else 1) + scored / spec.recipe.batch_size / 3
+            steps / (2 if spec.parent else 1)
+            + scored * (1 + spec.recipe.mirror) / spec.recipe.batch_size / 3
         )
     return total
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RecordStore']
 
-# %% ../../nbs/lib/experiments/records.ipynb #4977bc27
+# %% ../../nbs/lib/experiments/records.ipynb #fdcc3033
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 
 from ..errors import UserError
 from ..files import assets, fingerprint, is_package_folder, read_json, write_json
-from ..training.run import Record, is_current, read_record
+from ..training.record import Record, is_current, read_record
 from ..training.spec import RunSpec
 
 # %% ../../nbs/lib/experiments/records.ipynb #35d7fa3b

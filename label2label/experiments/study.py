@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['Results', 'Study']
 
-# %% ../../nbs/lib/experiments/study.ipynb #ce3a9156
-import sys
+# %% ../../nbs/lib/experiments/study.ipynb #6bb8ca3f
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..data.manifests import Manifest, MissingData, read_manifest
+from ..data.columns import ColumnOptions
+from ..data.manifests import OWN, Manifest, MissingData, read_manifest
 from ..data.registry import dataset_name, load_dataset
 from ..data.table import LabelTable
 from ..errors import UserError
@@ -23,14 +23,17 @@ from .parameters import checked
 from .planning import Planner
 from .records import RecordStore
 from .rows import Row
-from .sweep import sweep
+from .sweep import has_cuda, is_local, sweep
 from ..files import home
+from ..progress import say
 from ..training.profiles import Settings, default_profile
-from ..training.run import Record, Run
+from ..training.record import Record
+from ..training.request import own_shape
+from ..training.run import Run
 from ..training.spec import RunSpec
 from ..training.train import is_scored, locate
 
-# %% ../../nbs/lib/experiments/study.ipynb #cc2e03ae
+# %% ../../nbs/lib/experiments/study.ipynb #c2518941
 Results = dict[Row, list[Record]]
 
 
@@ -53,16 +56,19 @@ class Study:
         for name in "seeds", "settings", "pilot", "from_records", "train_missing", "executor":
             setattr(self, name, *checked(**{name: getattr(self, name)}))
         self.source, self.dataset = self.dataset, dataset_name(self.dataset)
-        # These two settings say how to read a label file, and belong to no run.
+        # Some settings say how to read a label file, and belong to no run.
         self.settings = dict(self.settings or {})
-        self.reading = {name: self.settings.pop(name, None) for name in ("images", "unknown")}
+        names = ("images", "unknown", *ColumnOptions.__annotations__)
+        self.reading = {name: self.settings.pop(name, None) for name in names}
         if not self.settings.get("score_test", True):
             raise UserError(
                 "A report sets score_test itself. For tuning, use the report 10_search."
             )
-        self.profile = self.profile or default_profile(self.dataset, for_report=True)
+        self.profile = self.profile or default_profile(self.dataset, True, has_cuda(self.executor))
         self.folder = Path(self.out or home() / "reports")
-        self.planner = Planner(self.dataset, self.profile, self.seeds, self.settings)
+        own = self.profile == "transfer" and self.dataset.startswith(OWN)
+        shaped = own_shape(self.profile, self.table, self.settings) if own else self.settings
+        self.planner = Planner(self.dataset, self.profile, self.seeds, shaped)
         self.store = RecordStore(self.dataset, self.folder)
         self.spec(Row("label2label"))  # a bad profile or setting stops us now
 
@@ -121,7 +127,9 @@ class Study:
         """How many runs `rows` need, how many are done, and how long the rest will take."""
         specs, missing = self.planner.distinct(rows), self.missing(rows)
         text = f"Runs needed: {len(specs)}. Done: {len(specs) - len(missing)}."
-        if missing and self.trains:
+        if missing and self.trains and not is_local(self.executor):
+            text += " The rest go to the cluster."
+        elif missing and self.trains:
             text += (
                 " The rest will take one worker about "
                 f"{duration(estimate_seconds(missing, self.table))} on this machine."
@@ -134,7 +142,7 @@ class Study:
     @staticmethod
     def say(text: str) -> None:
         """Print to the terminal, which does not see a cell's output under papermill."""
-        print(text, file=sys.__stderr__, flush=True)
+        say(text)
 
     def run(self, rows: Iterable[Row]) -> Results:
         """The records of each row, by seed. Each is kept beside the reports as its run ends."""

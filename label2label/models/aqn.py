@@ -23,7 +23,7 @@ from label2label.models.layers import (
 )
 from .losses import AttributeLoss
 
-# %% ../../nbs/lib/models/aqn.ipynb #1617b3e5
+# %% ../../nbs/lib/models/aqn.ipynb #0891d369
 class AQNOptions(TransformerOptions):
     aqn_layers: PositiveInt = 1  # L
     image_positions: bool = True  # P
@@ -41,6 +41,7 @@ class AQN(Head):
     """Attribute queries, a decoder, and a classifier per attribute."""
 
     options_type: ClassVar[type[AQNOptions]] = AQNOptions
+    quadratic = True
     image_attention = "aqn_decoder.layers.0.multihead_attn"
 
     def __init__(self, labels: LabelSpace, channels: int, options: AQNOptions) -> None:

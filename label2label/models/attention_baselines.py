@@ -38,7 +38,7 @@ class AttentionPerLabel(RegionHead):
             scores, logits, torch.arange(scores.shape[1], device=f.device).expand_as(scores)
         )
 
-# %% ../../nbs/lib/models/attention_baselines.ipynb #63014122
+# %% ../../nbs/lib/models/attention_baselines.ipynb #3ad4bfb6
 class AttentionPerCluster(SharedAttention):
     """Each label uses the attention of its vector's cluster."""
 
@@ -55,5 +55,5 @@ class AttentionPerCluster(SharedAttention):
     def attend(self, f: Tensor) -> Attended:
         logits, by_attention = self.each_attention(f)
         distances = self.centres.square().sum(1)[:, None] - 2 * self.score(self.centres)
-        used = distances.argmin(0).expand(len(f), -1)
+        used = distances.argmin(0).expand(f.shape[0], -1)
         return Attended(by_attention.gather(1, used[:, None])[:, 0], logits, used)

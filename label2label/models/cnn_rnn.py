@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from .interface import Head, LabelSpace, Options
 
-# %% ../../nbs/lib/models/cnn_rnn.ipynb #c230440a
+# %% ../../nbs/lib/models/cnn_rnn.ipynb #69e9eaf5
 class CNNRNNOptions(Options):
     width: PositiveInt = 512  # of the LSTM and of the joint embedding
     beams: PositiveInt = 3
@@ -30,6 +30,7 @@ class CNNRNN(Head):
 
     options_type = CNNRNNOptions
     gives = "score"
+    exportable = False  # its beam search breaks ties in another way in each runtime
     place: Tensor
 
     def __init__(self, labels: LabelSpace, channels: int, options: CNNRNNOptions) -> None:

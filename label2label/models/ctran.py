@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CTranOptions', 'CTran']
 
-# %% ../../nbs/lib/models/ctran.ipynb #1e5405ce
+# %% ../../nbs/lib/models/ctran.ipynb #3192c891
 import math
 
 import torch
@@ -15,8 +15,9 @@ from torch import Tensor, nn
 from .interface import Head, LabelSpace
 from .layers import Classifier, PostNormLayer, ToRegions, TransformerOptions
 from .losses import AttributeLoss
+from .processes import processes, uniform_like
 
-# %% ../../nbs/lib/models/ctran.ipynb #016cdea4
+# %% ../../nbs/lib/models/ctran.ipynb #0c12fd99
 class CTranOptions(TransformerOptions):
     encoder_layers: PositiveInt = 3
     reveal: float = Field(0.75, ge=0, lt=1)  # the largest share of labels revealed in training
@@ -26,14 +27,18 @@ class CTranOptions(TransformerOptions):
 def _choose_revealed(targets: Tensor, most: float) -> Tensor:
     """A mask (B, M) with a uniform count, from 0 to `most` * M, in each row."""
     batch, m = targets.shape
-    counts = torch.randint(int(most * m) + 1, (batch, 1), device=targets.device)
-    return torch.rand_like(targets).argsort(dim=1) < counts
+    if processes() > 1:
+        counts = (uniform_like(targets[:, :1]) * (int(most * m) + 1)).long()
+    else:
+        counts = torch.randint(int(most * m) + 1, (batch, 1), device=targets.device)
+    return uniform_like(targets).argsort(dim=1) < counts
 
-# %% ../../nbs/lib/models/ctran.ipynb #df0643a9
+# %% ../../nbs/lib/models/ctran.ipynb #57342a9a
 class CTran(Head):
     """An encoder over regions and label tokens."""
 
     options_type = CTranOptions
+    quadratic = True
     reads_known, image_attention = True, "layers.0.attention"
 
     def __init__(self, labels: LabelSpace, channels: int, options: CTranOptions) -> None:
@@ -58,7 +63,7 @@ class CTran(Head):
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
         """`known` (B, M) is 1 or 0 where the user knows a label, and NaN elsewhere."""
         if known is None:
-            known = self.embeddings.new_full((len(features), len(self.embeddings)), math.nan)
+            known = self.embeddings.new_full((features.shape[0], len(self.embeddings)), math.nan)
         return {"final": self._logits(features, known)}
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:

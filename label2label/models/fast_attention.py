@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from .layers import Decoder, Regions
 
-# %% ../../nbs/lib/models/fast_attention.ipynb #6a9adf42
+# %% ../../nbs/lib/models/fast_attention.ipynb #d1ec8d14
 _LONG = 512
 
 
@@ -66,9 +66,13 @@ class FastAttention(nn.Module):
         (batch, r, d), m, h = key.shape, query.shape[1], self.heads
         wider = (h - 1) * m * r  # the price of attending at full width, in rows of length d
 
-        if len(query) / batch * m * d + wider < r * d:
+        if torch.compiler.is_exporting():  # the batch has no size, unless the queries are shared
+            share = float(not isinstance(query.shape[0], int))
+        else:
+            share = len(query) / batch
+        if share * m * d + wider < r * d:
             folded = torch.einsum("bhme,hed->bhmd", q, w_k.view(h, -1, d)).flatten(1, 2)
-            scores = (key @ folded.squeeze(0).mT).mT.unflatten(1, (h, m))
+            scores = (key @ (folded[0] if share < 1 else folded).mT).mT.unflatten(1, (h, m))
         else:
             scores = q @ self._split(F.linear(key, w_k)).mT
         weights = self.weigh(scores)
@@ -79,7 +83,7 @@ class FastAttention(nn.Module):
         read = torch.einsum("bhmd,hed->bhme", mixed, w_v.view(h, -1, d))
         return read + weights.sum(-1, keepdim=True) * b_v.view(h, 1, -1).to(read.dtype)
 
-# %% ../../nbs/lib/models/fast_attention.ipynb #511474ac
+# %% ../../nbs/lib/models/fast_attention.ipynb #8aae93b1
 class FastDecoder(nn.Module):
     """A stand-in for a `Decoder` whose attention is `FastAttention`."""
 
@@ -107,7 +111,8 @@ class FastDecoder(nn.Module):
     def _consult_table(self, table: Tensor, rows: Tensor) -> Tensor:
         first = self.layers[0]
         scores, values = self._once(lambda: self._prepare(table))
-        picked = F.one_hot(rows, len(table)).to(scores.dtype)[:, None]  # (B, 1, M, T)
+        every = torch.arange(len(table), device=rows.device)
+        picked = (rows[:, None, :, None] == every).to(scores.dtype)  # (B, 1, M, T)
         weights = first.self_attn.weigh(picked @ scores @ picked.mT) @ picked
         read = F.linear(weights.transpose(1, 2).flatten(2), values.T, first.self_attn.out_proj.bias)
         return F.embedding(rows, table) + first.dropout(read)
@@ -123,12 +128,12 @@ class FastDecoder(nn.Module):
             tokens = self._once(lambda: first.consult_each_other(table[None]))
         else:
             if rows is None:
-                rows = torch.arange(count, device=table.device).expand(len(image.values), -1)
+                rows = torch.arange(count, device=table.device).expand(image.values.shape[0], -1)
             if 2 * count <= d:
                 tokens = self._consult_table(table, rows)
             else:  # with very many labels the table is no saving
                 tokens = first.consult_each_other(F.embedding(rows, table))
-        return self(first.think(first.consult_image(tokens, image)), image, start=1)
+        return self(first.feed_forward(first.consult_image(tokens, image)), image, start=1)
 
 # %% ../../nbs/lib/models/fast_attention.ipynb #845f0b18
 def swap_attention(model: nn.Module, fixed: bool = False) -> None:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from ..errors import UserError
 from .inspection import attention_weights
 
-# %% ../../nbs/lib/models/interface.ipynb #401dca2a
+# %% ../../nbs/lib/models/interface.ipynb #838da7cb
 @dataclass(frozen=True)
 class LabelSpace:
     """The labels that a head scores."""
@@ -23,6 +23,8 @@ class LabelSpace:
     names: tuple[str, ...]
     frequencies: tuple[float, ...] | None = None  # the positive ratios of the training split
     vectors: Tensor | None = field(default=None, compare=False)  # (M, d), for zero-shot heads
+    # By column: labels of which an image has exactly one.
+    choices: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -46,6 +48,8 @@ class Head(nn.Module):
     revision: ClassVar[int] = 1  # raise it with any fix that changes results
     gives: ClassVar[Literal["logit", "score"]] = "logit"  # a score only ranks the labels
     reads_known: ClassVar[bool] = False  # `forward` also takes labels that the user knows
+    quadratic: ClassVar[bool] = False  # its cost grows with the square of the number of labels
+    exportable: ClassVar[bool] = True  # to ONNX
     image_attention: ClassVar[str | None] = None  # the layer in which labels first read regions
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
@@ -54,6 +58,10 @@ class Head(nn.Module):
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         """The training loss for targets (B, M) in [0, 1], NaN where unknown."""
+        raise NotImplementedError
+
+    def extended(self, vectors: Tensor) -> "Head":
+        """A copy that scores, after its own labels, the names with these vectors (n, d)."""
         raise NotImplementedError
 
     def maps(self, features: Tensor) -> Tensor:

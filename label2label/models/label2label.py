@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['Label2LabelOptions', 'Label2Label']
 
-# %% ../../nbs/lib/models/label2label.ipynb #d211b6b9
+# %% ../../nbs/lib/models/label2label.ipynb #ab5e5072
 import torch
 from pydantic import Field
 from torch import Tensor
 
 from .aqn import AQN
 from .interface import LabelSpace
-from .language import MASKED, LanguageOptions, language_model
+from .language import MASKED, REVEALED, LanguageOptions, language_model
+from .processes import uniform_like
 
-# %% ../../nbs/lib/models/label2label.ipynb #3ef72daa
+# %% ../../nbs/lib/models/label2label.ipynb #d0bdae29
 class Label2LabelOptions(LanguageOptions):
     mask_ratio: float = Field(0.1, ge=0, le=1)  # alpha
+    reveal_words: float = Field(0.0, ge=0, lt=1)  # the largest share of true labels shown
 
 
 class Label2Label(AQN):
@@ -27,7 +29,8 @@ class Label2Label(AQN):
 
     def __init__(self, labels: LabelSpace, channels: int, options: Label2LabelOptions) -> None:
         super().__init__(labels, channels, options)
-        self.mlm = language_model(len(labels), options)
+        self.mlm = language_model(len(labels), options, 5 if options.reveal_words else 3)
+        self.reveal = options.reveal_words
         self.mask_ratio, self.mlm_weight = options.mask_ratio, options.mlm_weight
 
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
@@ -35,13 +38,17 @@ class Label2Label(AQN):
         image = self.to_regions(features)
         _, guesses = self.ask(image)
         sentence = (guesses > 0).long()
-        if known is not None:
-            sentence = sentence.where(known.isnan(), known > 0.5)
         if self.training:
-            sentence = sentence.masked_fill(torch.rand_like(guesses) < self.mask_ratio, MASKED)
+            sentence = sentence.masked_fill(uniform_like(guesses) < self.mask_ratio, MASKED)
+        if known is not None:
+            sentence = sentence.where(known.isnan(), (known > 0.5) + REVEALED * bool(self.reveal))
         return {"aqn": guesses, "final": self.mlm(sentence, image)}
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        logits = self(features)
-        aqn_loss, mlm_loss = self.bce(logits["aqn"], targets), self.bce(logits["final"], targets)
+        known, asked = None, targets
+        if self.reveal:
+            shown = uniform_like(targets) < self.reveal * (2 * uniform_like(targets[:, :1]) - 1)
+            known, asked = targets.where(shown, torch.nan), targets.where(~shown, torch.nan)
+        logits = self(features, known)
+        aqn_loss, mlm_loss = self.bce(logits["aqn"], targets), self.bce(logits["final"], asked)
         return aqn_loss + self.mlm_weight * mlm_loss

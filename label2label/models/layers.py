@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TransformerOptions', 'Regions', 'ToRegions', 'DecoderLayer', 'Decoder', 'PostNormLayer', 'normalised', 'Classifier']
 
-# %% ../../nbs/lib/models/layers.ipynb #f7f92484
+# %% ../../nbs/lib/models/layers.ipynb #3bb1b919
 from typing import NamedTuple, Self
 
 import torch
@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from .losses import LossOptions
 from .positions import grid_code
+from .processes import processes
 
 # %% ../../nbs/lib/models/layers.ipynb #1fa5b6a2
 class TransformerOptions(LossOptions):
@@ -53,7 +54,7 @@ class ToRegions(nn.Module):
         rows, columns = features.shape[2:]
         return Regions(x + grid_code(rows, columns, x.shape[-1], x.device).to(x.dtype), x)
 
-# %% ../../nbs/lib/models/layers.ipynb #ce8c32d8
+# %% ../../nbs/lib/models/layers.ipynb #480fc824
 def _attention(options: TransformerOptions) -> nn.MultiheadAttention:
     return nn.MultiheadAttention(options.width, options.heads, options.dropout, batch_first=True)
 
@@ -83,15 +84,15 @@ class DecoderLayer(nn.Module):
         read = self.multihead_attn(t, image.keys, image.values, need_weights=False)[0]
         return tokens + self.dropout(read)
 
-    def think(self, tokens: Tensor) -> Tensor:
+    def feed_forward(self, tokens: Tensor) -> Tensor:
         hidden = self.dropout(self.activation(self.linear1(self.norm3(tokens))))
         return tokens + self.dropout(self.linear2(hidden))
 
     def forward(self, tokens: Tensor, image: Regions | None = None) -> Tensor:
         """Tokens (B, M, d) to tokens."""
-        return self.think(self.consult_image(self.consult_each_other(tokens), image))
+        return self.feed_forward(self.consult_image(self.consult_each_other(tokens), image))
 
-# %% ../../nbs/lib/models/layers.ipynb #6db5c8f1
+# %% ../../nbs/lib/models/layers.ipynb #9c76a2d7
 class Decoder(nn.Module):
     """A stack of layers and a final LayerNorm."""
 
@@ -108,7 +109,7 @@ class Decoder(nn.Module):
     def from_table(self, table: Tensor, rows: Tensor | None, image: Regions) -> Tensor:
         """Run on `rows` (B, M) of `table` (T, d); without `rows`, on all of it for each image."""
         if rows is None:
-            return self(table.expand(len(image.values), -1, -1), image)
+            return self(table.expand(image.values.shape[0], -1, -1), image)
         return self(F.embedding(rows, table), image)
 
 # %% ../../nbs/lib/models/layers.ipynb #4fbab3fd
@@ -131,12 +132,12 @@ class PostNormLayer(nn.Module):
         hidden = self.dropout(self.linear1(tokens).relu())
         return self.norm2(tokens + self.dropout(self.linear2(hidden)))
 
-# %% ../../nbs/lib/models/layers.ipynb #9a8da8eb
+# %% ../../nbs/lib/models/layers.ipynb #06bb7d73
 def normalised(logits: Tensor, norm: nn.BatchNorm1d | None) -> Tensor:
     """Logits (B, M) after their BatchNorm, if they have one."""
     if norm is None:
         return logits
-    if not norm.training or len(logits) > 1:
+    if not norm.training or processes() * len(logits) > 1:
         return norm(logits)
     return F.batch_norm(logits, norm.running_mean, norm.running_var, norm.weight, norm.bias)
 

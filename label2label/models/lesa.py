@@ -5,28 +5,32 @@
 # %% auto #0
 __all__ = ['diversity_loss', 'relevance_loss', 'distribution_loss', 'SharedOptions', 'LESAOptions', 'SharedAttention', 'LESA']
 
-# %% ../../nbs/lib/models/lesa.ipynb #25dee5ba
+# %% ../../nbs/lib/models/lesa.ipynb #0ec92915
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .interface import LabelSpace
+from .processes import processes, total
 from .ranking import ranking_loss
 from .region_attention import Attended, RegionHead, RegionOptions, he_normal
 
-# %% ../../nbs/lib/models/lesa.ipynb #1ecd75b5
+# %% ../../nbs/lib/models/lesa.ipynb #4950c9f5
 def diversity_loss(logits: Tensor) -> Tensor:
     """For attention logits (B, M, R)."""
     unit = F.normalize(logits, dim=-1)
     cosines = (unit @ unit.mT).float()
-    return torch.linalg.vector_norm(cosines * (1 - torch.eye(logits.shape[1], device=unit.device)))
+    apart = cosines * (1 - torch.eye(logits.shape[1], device=unit.device))
+    if processes() > 1:
+        return total(apart.square().sum()).clamp(min=1e-24).sqrt()
+    return torch.linalg.vector_norm(apart)
 
-# %% ../../nbs/lib/models/lesa.ipynb #8bec5762
+# %% ../../nbs/lib/models/lesa.ipynb #6c46e7e0
 def relevance_loss(scores: Tensor, unattended: Tensor, targets: Tensor) -> Tensor:
     """For s, g and targets (B, C). An unknown label has y = 0."""
     y = (2 * targets - 1).nan_to_num()
-    return F.relu(-y * (scores - unattended)).sum()
+    return total(F.relu(-y * (scores - unattended)).sum())
 
 # %% ../../nbs/lib/models/lesa.ipynb #4ea37694
 def distribution_loss(by_attention: Tensor, targets: Tensor) -> Tensor:

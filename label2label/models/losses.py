@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LossOptions', 'AttributeLoss']
 
-# %% ../../nbs/lib/models/losses.ipynb #7a367d99
+# %% ../../nbs/lib/models/losses.ipynb #13c05372
 from typing import Literal
 
 import torch
@@ -15,8 +15,9 @@ from torch.nn import functional as F
 
 from ..errors import UserError
 from .interface import LabelSpace, Options
+from .processes import processes, total
 
-# %% ../../nbs/lib/models/losses.ipynb #abafbc20
+# %% ../../nbs/lib/models/losses.ipynb #6e87c7e4
 class LossOptions(Options):
     loss: Literal["plain", "weighted", "asymmetric"] = "plain"
     average_over: Literal["cells", "images"] = "cells"  # "images" sums over the attributes
@@ -45,5 +46,6 @@ class AttributeLoss(nn.Module):
             cells = cells * (y * (1 - self.gamma).exp() + (1 - y) * self.gamma.exp())
         elif self.options.loss == "asymmetric":
             cells = cells * (y + (1 - y) * z.detach().sigmoid() ** 2)
-        count = known.sum().clamp(min=1) if self.options.average_over == "cells" else len(z)
+        known_cells = total(known.sum()).clamp(min=1) / processes()
+        count = known_cells if self.options.average_over == "cells" else len(z)
         return cells.sum() / count

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Network']
 
-# %% ../../nbs/lib/models/network.ipynb #70abb461
+# %% ../../nbs/lib/models/network.ipynb #bab99762
 from collections.abc import Mapping
 from typing import Self
 
@@ -13,15 +13,18 @@ from torch import Tensor, nn
 
 from ..errors import UserError
 from .backbones import rest_frozen
+from .choices import OneOf
 from .interface import Head
 
-# %% ../../nbs/lib/models/network.ipynb #bcbe99eb
+# %% ../../nbs/lib/models/network.ipynb #1f737924
 class Network(nn.Module):
     """Pixels to outputs, or pixels and targets to a loss."""
 
-    def __init__(self, backbone: nn.Module, head: Head, mirror: bool = False) -> None:
+    def __init__(
+        self, backbone: nn.Module, head: Head, mirror: bool = False, one_of: OneOf | None = None
+    ) -> None:
         super().__init__()
-        self.backbone, self.head, self.mirror = backbone, head, mirror
+        self.backbone, self.head, self.mirror, self.one_of = backbone, head, mirror, one_of
 
     def forward(
         self, pixels: Tensor, targets: Tensor | None = None, **hints: Tensor
@@ -34,11 +37,13 @@ class Network(nn.Module):
             mirrored = self.head(self.backbone(pixels.flip(-1)), **hints)
             for name in outputs.keys() - {"x", "y"}:  # a peak of attention is not a score
                 outputs[name] = (outputs[name] + mirrored[name]) / 2
+        if self.one_of:
+            outputs["final"] = self.one_of(outputs["final"])
         return outputs
 
     def headless(self) -> "Network":
         """The same head, for inputs that are features already."""
-        return Network(nn.Identity(), self.head)
+        return Network(nn.Identity(), self.head, one_of=self.one_of)
 
     def train(self, mode: bool = True) -> Self:
         return rest_frozen(super().train(mode))

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['start_at_prior']
 
-# %% ../../nbs/lib/models/priors.ipynb #1e0c4444
+# %% ../../nbs/lib/models/priors.ipynb #567b945f
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
@@ -15,16 +16,15 @@ from .fc import FC
 from .interface import Head
 from .layers import Classifier
 
-# %% ../../nbs/lib/models/priors.ipynb #ef57f7db
+# %% ../../nbs/lib/models/priors.ipynb #99c74dae
 @torch.no_grad()
 def start_at_prior(head: Head, frequencies: Sequence[float]) -> None:
     """Set the bias of each of the head's logits; a BatchNorm on them has the last word."""
-    layers = [part.norm or part for part in head.modules() if isinstance(part, Classifier)]
-    biases = (
-        [(head.norm or head.linear).bias]
-        if isinstance(head, FC)
-        else [layer.bias for layer in layers]
-    )
+    layers: list[Any] = [
+        part.norm or part for part in head.modules() if isinstance(part, Classifier)
+    ]
+    layers += [part.norm or part.linear for part in head.modules() if isinstance(part, FC)]
+    biases: list[Any] = [layer.bias for layer in layers]
     if not biases:
         raise UserError(
             f"prior_bias needs FC or a head with a Classifier, and {type(head).__name__} has none."

@@ -15,7 +15,7 @@ from .layers import Classifier, PostNormLayer, ToRegions, TransformerOptions
 from .losses import AttributeLoss
 from .positions import grid_code
 
-# %% ../../nbs/lib/models/query2label.ipynb #cce92188
+# %% ../../nbs/lib/models/query2label.ipynb #9592c270
 class Query2LabelOptions(TransformerOptions):
     feedforward: PositiveInt = 8192
     decoder_layers: PositiveInt = 2
@@ -42,7 +42,7 @@ class Query2Label(Head):
         x = self.to_regions(features).values
         p = grid_code(features.shape[2], features.shape[3], x.shape[-1], x.device)
         x = self.encoder(x, x + p, x + p, x)
-        tokens = self.embeddings.new_zeros(len(x), *self.embeddings.shape)
+        tokens = self.embeddings.new_zeros(x.shape[0], *self.embeddings.shape)
         for layer in self.layers:
             tokens = layer(tokens, tokens + self.embeddings, x + p, x)
         return {"final": self.classifier(self.norm(tokens))}

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from ..errors import UserError
 from .interface import Head, LabelSpace, Options
 
-# %% ../../nbs/lib/models/zero_shot.ipynb #67268cae
+# %% ../../nbs/lib/models/zero_shot.ipynb #4f0be244
 class VectorOptions(Options):
     vectors: str = "glove"  # see `data.vectors`
     log_softmax: bool = False
@@ -56,7 +56,10 @@ class VectorHead(Head):
                 f"This head's label vectors have {self.vectors.shape[1]} dimensions, not "
                 f"{vectors.shape[1]}."
             )
-        head, seen = copy.deepcopy(self), self.vectors.double()
+        head, seen = copy.deepcopy(self), self.vectors.cpu().double()
         span = torch.linalg.pinv(seen, rtol=1e-5) @ seen
-        head.vectors = (F.normalize(vectors.to(seen)) @ span).float()
+        head.vectors = (F.normalize(vectors.to(seen)) @ span).float().to(self.vectors.device)
         return head
+
+    def extended(self, vectors: Tensor) -> Self:
+        return self.relabelled(torch.cat([self.vectors, vectors.to(self.vectors)]))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['listing', 'dots', 'plot_gaps', 'plot_attribute_errors', 'plot_curves', 'plot_ratios', 'plot_correlation']
 
-# %% ../../nbs/lib/reporting/plots.ipynb #23db7d4f
+# %% ../../nbs/lib/reporting/plots.ipynb #ebea9212
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png  # noqa: F401
-from ..training.run import Record
+from ..training.record import Record
 
 # %% ../../nbs/lib/reporting/plots.ipynb #2c5d52ee
 def listing(names: Sequence[str], label: str, line: float = 0.0) -> tuple[Figure, Any, np.ndarray]:

@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['cache_bytes', 'Features']
 
-# %% ../../nbs/lib/training/features.ipynb #3f582968
+# %% ../../nbs/lib/training/features.ipynb #cabad7f2
 import hashlib
 import math
 import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -28,9 +27,9 @@ from ..models.backbones import Backbone
 from ..models.fast import predict_batches
 from ..models.interface import Head
 from ..models.network import Network
-from ..progress import progress
+from ..progress import progress, say
 
-# %% ../../nbs/lib/training/features.ipynb #1ea03861
+# %% ../../nbs/lib/training/features.ipynb #0a920011
 _BATCH = 16
 
 
@@ -103,10 +102,9 @@ class Features:
         missing = [i for i, f in enumerate(files) if not f.is_file() or f.stat().st_size != each]
         if not (size := each * len(missing)):
             return
-        print(
+        say(
             f"Caching the features of {len(missing):,} images ({len(paths) - len(missing):,} more "
-            f"are done): {size / 1e9:.3g} GB in {self.folder.parent}.",
-            file=sys.__stderr__,
+            f"are done): {size / 1e9:.3g} GB in {self.folder.parent}."
         )
         if size > shutil.disk_usage(self.folder).free:
             raise OSError(28, f"it needs {size / 1e9:.3g} GB, and the disk has less")

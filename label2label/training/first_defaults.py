@@ -10,7 +10,7 @@ from typing import Any
 
 from ..models.interface import Options
 
-# %% ../../nbs/lib/training/first_defaults.ipynb #e677f729
+# %% ../../nbs/lib/training/first_defaults.ipynb #63bad657
 FIRST_DEFAULTS: dict[str, Any] = {
     "backbone": "resnet50.a1_in1k", "pretrained": True, "stage": -1, "pool": 1,
     "freeze_backbone": False, "frozen_layers": [], "freeze_norm": True, "drop_path": 0.0,
@@ -31,6 +31,8 @@ FIRST_DEFAULTS: dict[str, Any] = {
     # Since format 2.
     "randaugment_ops": "torchvision", "clip_norm": None, "smoothing": 0.5,
     "classifier_dropout": 0.0, "query_norm": False, "fc_norm": False, "draft": False,
+    "most_steps": None, "most_images": None, "folds": 0, "feature_dropout": 0.0, "init": None,
+    "init_share": 0.25, "reveal_words": 0.0,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['make_optimizer', 'rate_factor', 'take_step']
 
-# %% ../../nbs/lib/training/optimization.ipynb #1ddd0b85
+# %% ../../nbs/lib/training/optimization.ipynb #7010767e
 import math
 import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 import torch
-from torch import Tensor, nn
+from torch import GradScaler, Tensor, nn
 
 from ..models.fast import autocast
 from ..models.network import Network
@@ -76,7 +76,7 @@ def rate_factor(recipe: Recipe, step: int, total: int, scores: Sequence[float]) 
             factor, waited = factor / 10, 0
     return factor
 
-# %% ../../nbs/lib/training/optimization.ipynb #e05f9c89
+# %% ../../nbs/lib/training/optimization.ipynb #c265009c
 def take_step(
     model: nn.Module,
     optimizer: torch.optim.Optimizer,
@@ -84,13 +84,17 @@ def take_step(
     targets: Tensor,
     dtype: torch.dtype,
     clip_norm: float | None = None,
+    scaler: GradScaler | None = None,
 ) -> Tensor:
-    """One update on one batch; returns the loss."""
+    """One update on one batch; returns the loss. fp16 needs a `scaler`."""
+    scaler = scaler or GradScaler("cpu", enabled=False)
     with autocast(inputs.device, dtype):
         loss = model(inputs, targets)
-    loss.backward()
+    scaler.scale(loss).backward()
     if clip_norm:
+        scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
-    optimizer.step()
+    scaler.step(optimizer)
+    scaler.update()
     optimizer.zero_grad()
     return loss.detach()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Keep', 'frames_for', 'inputs_for', 'worth_keeping', 'score']
 
-# %% ../../nbs/lib/training/scoring.ipynb #086c7cf6
+# %% ../../nbs/lib/training/scoring.ipynb #2c62340f
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -24,9 +24,10 @@ from ..evaluation.ranking import best_labels
 from ..models.fast import predict_batches
 from ..models.network import Network
 from .features import Features
+from .hardware import choose_dtype, default_device
 from .spec import RunSpec
 
-# %% ../../nbs/lib/training/scoring.ipynb #2a23a794
+# %% ../../nbs/lib/training/scoring.ipynb #4a94017a
 _remembered_frames = lru_cache(maxsize=3)(Frames)  # the runs of a table share their three splits
 
 
@@ -36,15 +37,16 @@ def frames_for(spec: RunSpec, table: LabelTable, split: str) -> Frames:
 
 
 def inputs_for(
-    network: Any, spec: RunSpec, table: LabelTable, split: str, dtype: torch.dtype
+    network: Any, spec: RunSpec, table: LabelTable, split: str
 ) -> tuple[Network, Source]:
     """What to run, and on what: the network on frames, or its head on cached features."""
     if not spec.caches_features:
         return network, frames_for(spec, table, split)
     paths = table.paths(table.rows(split))
+    dtype = choose_dtype(spec.runtime.precision, network.backbone.mean.device)
     return network.headless(), Features(network.backbone, paths, spec.recipe.framing, dtype)
 
-# %% ../../nbs/lib/training/scoring.ipynb #c9de7351
+# %% ../../nbs/lib/training/scoring.ipynb #2e6fd637
 Keep = Callable[[np.ndarray, np.ndarray], np.ndarray]  # rows and their scores to a mask
 
 
@@ -72,7 +74,7 @@ def score(
     keep: Keep | None = None,
 ) -> dict[str, Cells]:
     """Each output (N, M) for `source`, in order, on every process."""
-    state = PartialState(cpu=not torch.cuda.is_available())
+    state = PartialState(cpu=default_device().type == "cpu")
     mine = np.arange(state.process_index, len(source), state.num_processes)
     parts: dict[str, list[Any]] = {}
     batches = predict_batches(network, scoring_batches(source, mine, batch_size), dtype)

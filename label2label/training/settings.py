@@ -25,7 +25,7 @@ from ..data.images import Framing
 from ..models.backbones import BackboneOptions
 from ..models.interface import Options
 
-# %% ../../nbs/lib/training/settings.ipynb #3c6de5d9
+# %% ../../nbs/lib/training/settings.ipynb #eefce2b8
 def _square(size: Any) -> Any:
     if isinstance(size, str):  # 128x64
         size = re.split(r"\s*[xX×,]\s*", size.strip("() "))
@@ -64,6 +64,8 @@ class Recipe(BackboneOptions):
     epochs: PositiveInt = 60
     steps: PositiveInt | None = None  # if given, in place of `epochs`
     fewest_steps: NonNegativeInt = 0  # a small data set gets more epochs, to reach this
+    most_steps: PositiveInt | None = None  # and a large one fewer
+    most_images: PositiveInt | None = None  # train on only this many, as for a learning curve
     checks: PositiveInt | None = None  # how often to validate; by default, after each epoch
 
     # The validation metric that drives the schedule, and `keep`.
@@ -72,6 +74,10 @@ class Recipe(BackboneOptions):
     refit: bool = False  # train on the validation images too, and so validate nothing
     parent: str | None = None  # a method that is trained first, and frozen
     zero_shot: NonNegativeInt | None = None  # the fold whose labels stay unseen
+    folds: NonNegativeInt = 0  # 2 or more: a head for each fold, and a probe; see `models/transfer`
+    feature_dropout: float = Field(0.0, ge=0, lt=1)  # with `folds`: the share of channels dropped
+    init: str | None = None  # set by --init: a digest of the weights that training starts from
+    init_share: float = Field(0.25, gt=0, le=1)  # with --init: the share of the steps that is taken
 
     @model_validator(mode="after")
     def _can_validate(self) -> Self:
@@ -80,6 +86,8 @@ class Recipe(BackboneOptions):
                 f"keep={self.keep} with schedule={self.schedule} needs the validation images, "
                 "which refit trains on. Set refit=false"
             )
+        if self.folds and (self.folds < 2 or not self.freeze_backbone or self.parent):
+            raise ValueError("folds must be at least 2, with freeze_backbone and without a parent")
         return self
 
     @property
@@ -94,7 +102,9 @@ class Recipe(BackboneOptions):
         return math.ceil(images / self.batch_size)
 
     def total_steps(self, images: int) -> int:
-        return self.steps or max(self.epochs * self.steps_per_epoch(images), self.fewest_steps)
+        steps = max(self.epochs * self.steps_per_epoch(images), self.fewest_steps)
+        steps = self.steps or min(steps, self.most_steps or steps)
+        return math.ceil(steps * self.init_share) if self.init else steps
 
     def steps_per_check(self, images: int) -> int:
         return (
@@ -107,10 +117,11 @@ class Recipe(BackboneOptions):
 class Runtime(Options):
     """How a run is carried out."""
 
-    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"  # of training; see `hardware`
     compile: bool = False  # torch.compile the network; on a CPU this needs a C++ compiler
     loader_workers: NonNegativeInt | None = None  # by default none on a CPU, and up to 8 with CUDA
     cache_mb: NonNegativeFloat = 2048  # the frames of a split that need more go to disk
     cache_features: bool = True  # those of a frozen backbone, if nothing is augmented
     score_test: bool = True  # false for tuning: the test split is never scored
     watch_test: bool = False  # also note the test error of each epoch; it decides nothing
+    init_from: str | None = None  # set by --init: the folder of that run
