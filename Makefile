@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test install lab export
+.PHONY: report test install lab export gpu-check
 
 # A report from the built-in synthetic data.
 report: install
@@ -13,7 +13,11 @@ test: install
 
 lab: install
 	$(BIN)/pip install --quiet --editable ".[lab]"
-	$(BIN)/jupyter lab nbs
+	$(BIN)/jupyter lab --allow-root nbs
+
+# Does it work on this GPU, and how fast? It installs nothing; docs/clusters.md lists what it needs.
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -c "from label2label.experiments.gpu_check import main; main()"
 
 # After editing a notebook.
 export: install

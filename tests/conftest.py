@@ -12,7 +12,7 @@ def pytest_configure(config):
     """Keep the tests' runs out of the user's folder; parallel workers share the first one's."""
     if not hasattr(config, "workerinput"):
         os.environ["LABEL2LABEL_RUNS"] = _SCRATCH
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["OMP_NUM_THREADS"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -39,3 +39,38 @@ def real_data(monkeypatch):
 
     monkeypatch.setenv("LABEL2LABEL_DATA", str(reference("data")))
     return reference("data")
+
+
+@pytest.fixture(scope="session")
+def sheet(toy):
+    """200 of the synthetic images, as a user's table."""
+    import pandas as pd
+
+    return pd.DataFrame(toy.values[:200], toy.images[:200], toy.labels).reset_index(names="image")
+
+
+@pytest.fixture(scope="session")
+def siglip(tmp_path_factory):
+    """The folder of a tiny SigLIP with random weights, stored in bf16."""
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    from label2label.data.text_tower import BACKGROUND
+
+    folder = tmp_path_factory.mktemp("siglip")
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    sizes["num_hidden_layers"] = 1
+    words = ["?", *"red green blue yellow disc square triangle dog".split(), *BACKGROUND]  # noqa: SIM905
+    torch.manual_seed(0)
+    config = transformers.SiglipConfig(
+        text_config=sizes | {"vocab_size": len(words), "max_position_embeddings": 12},
+        vision_config=sizes | {"image_size": 48, "patch_size": 16},
+    )
+    transformers.SiglipModel(config).bfloat16().save_pretrained(folder)
+    transformers.SiglipImageProcessor().save_pretrained(folder)
+    tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="?")
+    wrapped.save_pretrained(folder)
+    return folder

@@ -1,9 +1,15 @@
 """What several test files need."""
 
+import io
 import os
+import re
 import subprocess
 import sys
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
@@ -37,3 +43,34 @@ def same_weights(first, second):
 
     a, b = (load_file(folder / "weights.safetensors") for folder in (first, second))
     return a.keys() == b.keys() and all(a[name].equal(b[name]) for name in a)
+
+
+def command(*arguments, status=0):
+    """Run `label2label` in this process, which saves importing torch. Returns both streams."""
+    from label2label.cli import main
+
+    out, errors, code = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO(), 0
+    with (
+        mock.patch.object(sys, "argv", ["label2label", *map(str, arguments)]),
+        redirect_stdout(out),
+        redirect_stderr(errors),
+        warnings.catch_warnings(action="always", category=UserWarning),
+    ):
+        try:
+            main()
+        except SystemExit as stop:
+            code = stop.code or 0
+    out.seek(0)
+    done = SimpleNamespace(stdout=out.read(), stderr=errors.getvalue())
+    assert code == status, done
+    return done
+
+
+def blocks(page, language):
+    """The code examples of a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)\n```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def without(*packages):
+    """The start of a program that cannot import `packages`."""
+    return f"import sys; sys.modules.update(dict.fromkeys({list(packages)}))\n"

@@ -52,7 +52,7 @@ def test_without_the_data_a_report_stops_and_says_where_to_get_it(tmp_path):
     arguments += ["-p", "dataset", "lfwa", "-p", "out", tmp_path / "reports"]
     message = tool("papermill", *arguments, status=1, LABEL2LABEL_DATA=tmp_path).stderr
     assert "mmlab.ie.cuhk.edu.hk" in message and str(tmp_path / "lfwa") in message
-    assert not (tmp_path / "reports").exists()
+    assert "from_records" in message and not (tmp_path / "reports").exists()
 
     message = tool("label2label", "train", "lfwa", status=2, LABEL2LABEL_DATA=tmp_path).stderr
     assert "mmlab.ie.cuhk.edu.hk" in message and "Traceback" not in message

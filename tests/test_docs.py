@@ -7,11 +7,7 @@ import shutil
 
 import nbformat
 import pytest
-from support import ROOT, tool
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)\n```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+from support import ROOT, blocks, tool
 
 
 def register(path, table, statement, line):

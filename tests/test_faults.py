@@ -112,15 +112,15 @@ def test_a_figure_can_be_reached_again_from_its_seed(tmp_path):
 
 
 def test_a_full_disk_loses_no_finished_work(toy, tmp_path, monkeypatch):
-    spec, save = specify("toy", "fc", "smoke", settings={"checks": 4}), Trainer._save
+    spec, save = specify("toy", "fc", "smoke", settings={"checks": 4}), Trainer.save
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
-    def save_then_fill(trainer):
-        save(trainer)
+    def save_then_fill(trainer, *arguments, **more):
+        save(trainer, *arguments, **more)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
 
     with monkeypatch.context() as patch, pytest.raises(UserError, match="Cannot write.*intact"):
-        patch.setattr(Trainer, "_save", save_then_fill)
+        patch.setattr(Trainer, "save", save_then_fill)
         try:
             get_run(spec, toy, tmp_path)
         finally:

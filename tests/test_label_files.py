@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from label2label import UserError, evaluate
+from label2label.data.columns import Columns
 from label2label.data.label_files import read_labels
 from label2label.data.registry import load_dataset
 from label2label.data.text import as_text
@@ -181,7 +182,9 @@ def test_any_table_survives_being_written(tmp_path_factory, labels, data):
     lines += [(f"{i}.jpg", [words[value] for value in cells]) for i, cells in enumerate(values)]
     writer.writerows([*cells[:place], name, *cells[place:]] for name, cells in lines)
     content = text.getvalue().encode(data.draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])))
-    listing = read_labels(save(tmp_path_factory.getbasetemp(), content))
+    listing = read_labels(
+        save(tmp_path_factory.getbasetemp(), content), None, Columns(blank="unknown")
+    )
     assert (list(listing.labels), listing.values.tolist()) == (labels, values)
 
 

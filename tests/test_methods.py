@@ -19,6 +19,7 @@ from label2label.training.train import get_run
 ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS, TAGGING])
 VARIANTS = [(row.method, row.runs(1)[0][1]) for row in ROWS]
 VARIANTS += [("label2label", {"query_encoder": True, "aqn_layers": 2, "loss": "weighted"})]
+VARIANTS += [("label2label", {"reveal_words": 0.75})]
 VARIANTS += [(method, {}) for method in METHODS if method not in dict(VARIANTS)]
 each_variant = pytest.mark.parametrize(("method", "settings"), VARIANTS, ids=str)
 
@@ -54,8 +55,12 @@ def test_flipping_the_test_labels_changes_no_prediction(method, settings, toy):
 def test_one_image_trains_and_every_parameter_learns(method, settings):
     network, pixels, targets = build(method, settings)
     network.train()(pixels[:1], targets[:1]).backward()
-    learning = [p for p in network.parameters() if p.requires_grad]
-    assert all(p.grad is not None and p.grad.isfinite().all() for p in learning)
+    learning = {name: p for name, p in network.named_parameters() if p.requires_grad}
+    assert all(p.grad is not None and p.grad.isfinite().all() for p in learning.values())
+    network(pixels, targets).backward()
+    # A bias that is added to all the scores of a softmax, or before a BatchNorm, cannot learn.
+    idle = [name for name, p in learning.items() if not p.grad.abs().max() > 1e-7]
+    assert set(idle) <= {"head.attention.2.bias", "head.conv.1.bias"}
     alone, together = (network.eval()(x)["final"][:1] for x in (pixels[:1], pixels))
     torch.testing.assert_close(alone, together, atol=1e-4, rtol=0)
 

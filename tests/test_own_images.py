@@ -118,10 +118,22 @@ def test_known_labels_change_the_others(method, frame):
 
 
 @pytest.mark.parametrize("method", ["aqn", "ctran", "query2label", "lesa"])
-def test_attention_pictures(method, frame, tmp_path):
-    run = label2label.train(frame, method=method, **QUICK)
-    label2label.predict(run, frame["image"][:1], attention=tmp_path)
-    assert Image.open(tmp_path / "00001-00000.png").width > 600
+def test_attention_pictures(method, frame, tmp_path, monkeypatch):
+    from label2label.drawing import maps
+
+    figures, plot = [], maps.plot_photos
+    monkeypatch.setattr(maps, "plot_photos", lambda *a: figures.append(plot(*a)) or figures[-1])
+    model, image = (
+        label2label.load(label2label.train(frame, method=method, **QUICK)),
+        frame["image"][0],
+    )
+    label2label.predict(model, image, labels="a$b$", attention=tmp_path)
+    photo, first = figures[0].axes[:2]
+    np.testing.assert_array_equal(photo.images[0].get_array(), open_image(image))
+    assert first.get_title().startswith("a$b$ ")
+    expected = 36 * model.attention(image)["a$b$"]  # as a multiple of uniform
+    np.testing.assert_allclose(first.images[1].get_array(), expected, rtol=1e-5)
+    assert expected.std() > 0 and np.asarray(Image.open(tmp_path / "00001-00000.png")).std() > 20
 
 
 def test_new_labels_and_what_a_method_cannot_do(frame, tmp_path):

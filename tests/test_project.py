@@ -19,10 +19,14 @@ def checkout(tmp_path):
     return tmp_path
 
 
-def test_library_notebooks():
-    done = tool("nbdev_test", "--path", "nbs/lib", "--n_workers", 0, "--timing")
+@pytest.mark.parametrize("folder", sorted({path.parent for path in LIBRARY}), ids=lambda p: p.name)
+def test_library_notebooks(folder):
+    others = "^(" + "|".join(path.name for path in folder.iterdir() if path.is_dir()) + ")$"
+    done = tool(
+        "nbdev_test", "--path", folder, "--skip_folder_re", others, "--n_workers", 0, "--timing"
+    )
     # nbdev_test also succeeds when it finds nothing.
-    assert LIBRARY and all(f"{path.name}: " in done.stdout for path in LIBRARY)
+    assert all(f"{path.name}: " in done.stdout for path in LIBRARY if path.parent == folder)
 
 
 def test_the_tour():

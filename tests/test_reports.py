@@ -11,15 +11,15 @@ from label2label.reporting.execute import report_notebooks
 
 @pytest.mark.parametrize("name", report_notebooks())
 def test_report_through_papermill(name, tmp_path):
-    parameters = ["-p", "profile", "smoke", "-p", "out", tmp_path]
+    parameters = ["-p", "profile", "smoke", "-p", "out", tmp_path, "-p", "from_records", "false"]
     done = tool("papermill", report_notebooks()[name], tmp_path / "out.ipynb", *parameters)
-    assert "Runs needed" in done.stderr
+    assert "Runs needed" in done.stderr and "ERROR" not in done.stderr
     path = tmp_path / "toy" / "smoke" / f"{name}.html"
     html, content = path.read_text(), json.loads(path.with_suffix(".json").read_text())
     assert (content["dataset"], content["profile"], content["seeds"]) == ("toy", "smoke", 1)
     assert content["findings"] and content["tables"] and all(content["tables"].values())
     assert not content["runs"] or "synthetic" in html
-    assert not re.search(r'(src|href)="(?!data:)|<script', html)  # it needs no other file
+    assert not re.search(r'(src|href)="(?!data:|../../index.html)|<script', html)  # offline
     assert f"{name}.html" in (tmp_path / "index.html").read_text()
 
 

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['read_image_labels', 'read_boxes', 'read_openimages']
 
-# %% ../../nbs/lib/data/openimages.ipynb #5e644891
+# %% ../../nbs/lib/data/openimages.ipynb #ead6e8aa
+import io
+import pickle
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -51,17 +53,45 @@ def read_image_labels(path: Path, classes: Sequence[str]) -> tuple[np.ndarray, S
     values, shape = (cells % 2).astype(np.int8), (len(row_of), len(classes))
     return np.array(list(row_of), dtype=str), Sparse.of(rows, columns, values, shape, UNKNOWN)
 
-# %% ../../nbs/lib/data/openimages.ipynb #256710d0
+# %% ../../nbs/lib/data/openimages.ipynb #bae991f7
+class _TextOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        raise pickle.UnpicklingError(f"it refers to {module}.{name}, which could run code")
+
+
+def _unseen_candidates(root: Path) -> list[str]:
+    """The LESA repository has this list only as a pickle, of which we accept nothing but text."""
+    if not (path := root / "unseen_labels.pkl").is_file():
+        return read_names(root / "unseen_labels.txt")
+    try:
+        names = _TextOnly(io.BytesIO(path.read_bytes()), encoding="utf-8").load()
+    except Exception as error:  # a damaged pickle can fail in any way
+        raise UserError(f"{path} is not a plain pickled list: {error}.") from error
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise UserError(f"{path} is not a list of label ids.")
+    return list(names)
+
+
+def _file(root: Path, part: str, *endings: str) -> Path:
+    """A part's file as any release names it, in its folder or beside it; else the first name."""
+    for ending in endings:
+        for pattern in f"{part}/{ending}", f"{part}/*{part}-{ending}", f"*{part}-{ending}":
+            if found := sorted(root.glob(pattern)):
+                return found[0]
+    return root / part / endings[0]
+
+
 def _classes(root: Path) -> tuple[list[str], int, tuple[str, ...]]:
     """The ids, how many of them are seen, and the names."""
     seen, unseen = read_names(root / "classes-trainable.txt"), []
     if (top := root / "top_400_unseen.csv").is_file():
-        candidates = read_names(root / "unseen_labels.txt")
+        candidates = _unseen_candidates(root)
         try:
             unseen = [candidates[int(place)] for place in read_names(top)]
         except (ValueError, IndexError) as error:
             raise UserError(f"{top} must hold positions in unseen_labels.txt: {error}.") from error
-    path, columns = root / "class-descriptions.csv", {"id": object, "name": object}
+    path = next(root.glob("*class-descriptions.csv"), root / "class-descriptions.csv")
+    columns = {"id": object, "name": object}
     name = dict(pd.concat(_read_csv(path, columns, names=list(columns))).to_numpy())
     ids = seen + unseen
     if absent := [i for i in ids if i not in name]:
@@ -87,11 +117,12 @@ def read_openimages(root: Path) -> LabelTable:
     classes, seen, labels = _classes(root)
     images, split, blocks = [], [], []
     for part, folder in ("train", "train"), ("val", "validation"), ("test", "test"):
-        ids, cells = read_image_labels(root / folder / "annotations-human.csv", classes)
+        path = _file(root, folder, "annotations-human-imagelabels.csv", "annotations-human.csv")
+        ids, cells = read_image_labels(path, classes)
         images.append(np.char.add(np.char.add(f"{folder}/", ids), ".jpg"))
         split.append(np.full(len(ids), part))
         blocks.append(cells.stored)
-    path, boxes = root / "test" / "annotations-human-bbox.csv", {}
+    path, boxes = _file(root, "test", "annotations-bbox.csv", "annotations-human-bbox.csv"), {}
     if path.is_file():
         boxes = {f"test/{name}.jpg": rows for name, rows in read_boxes(path, classes).items()}
     folds = (np.arange(seen, len(classes)),) * (len(classes) > seen)

@@ -15,11 +15,11 @@ from ..errors import UserError
 from ..files import atomic, cache_folder, fingerprint
 from ..progress import progress
 
-# %% ../../nbs/lib/data/text_tower.ipynb #71d97252
+# %% ../../nbs/lib/data/text_tower.ipynb #d7c43913
 _CAPTION = "a photo of a {}."
 _BATCH = 16
 # Everyday things, against which `models/tagger` weighs a name. A run keeps its own copy.
-_EVERYDAY = """ground land grass tree building wall sky lake water river sea railway road rock street
+_EVERYDAY = """ground land grass tree building wall sky lake water river sea railway road rock
     mountain cloud house bridge sign floor ceiling window door room field forest beach snow
     sand garden city kitchen office shop furniture shelf curtain lamp bed box bag book paper
     food fruit flower toy tool machine clothing hand face animal vehicle fence pole shadow

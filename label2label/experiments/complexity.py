@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REVISION', 'any_labels', 'any_pixels', 'timed_tasks', 'network_cost', 'head_cost', 'complexity', 'side_by_side']
 
-# %% ../../nbs/lib/experiments/complexity.ipynb #9a4660e9
+# %% ../../nbs/lib/experiments/complexity.ipynb #1c1ee8be
 import copy
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -25,13 +25,13 @@ from ..models.registry import head_type
 from label2label.training.hardware import (
     choose_dtype,
     default_device,
-    keep_freed_memory,
     provenance,
+    tune,
 )
 from ..training.optimization import make_optimizer, take_step
 from ..training.spec import RunSpec
 
-# %% ../../nbs/lib/experiments/complexity.ipynb #60e5b609
+# %% ../../nbs/lib/experiments/complexity.ipynb #704c091a
 REVISION = 2  # raise it when what is measured changes, so that old records are not shown
 _MOST_CPU_FLOPS = 1e12  # per batch; a larger case is counted, but not run on a CPU
 
@@ -83,12 +83,17 @@ def _cost(
         "plain_gflop": flops(lambda: shapes(blank)) / batch / 1e9,
         "gflop": work / batch / 1e9,
     }
+    not_run = cost | dict.fromkeys(("train_gflop", "memory_mib", "train_ms", "predict_ms"))
     if device.type == "cpu" and work > _MOST_CPU_FLOPS:
-        return cost | dict.fromkeys(("train_gflop", "memory_mib", "train_ms", "predict_ms"))
+        return not_run
     tasks = timed_tasks(spec, network, inputs, labels)
     if device.type == "cpu" and work / batch > 2e10:  # seconds long, and so steady enough
         rounds = 1
-    for name, seconds in take_turns(tasks, device, rounds, warm_up=1).items():
+    try:
+        times = take_turns(tasks, device, rounds, warm_up=1)
+    except torch.OutOfMemoryError:
+        return not_run
+    for name, seconds in times.items():
         cost[f"{name}_ms"] = 1000 * statistics.median(seconds) / batch
     cost["train_gflop"] = flops(tasks["train"]) / batch / 1e9
     return cost | {"memory_mib": peak_bytes(tasks["train"], device) / 2**20}
@@ -111,7 +116,7 @@ def head_cost(
     """The head alone, on features of `shape`."""
     return _cost(spec, _head_alone(spec, labels, shape[1]), torch.rand(shape), labels, rounds)
 
-# %% ../../nbs/lib/experiments/complexity.ipynb #19b16bd6
+# %% ../../nbs/lib/experiments/complexity.ipynb #729dac11
 def complexity(
     specs: Sequence[RunSpec],
     labels: int,
@@ -120,7 +125,7 @@ def complexity(
     batch: int,
 ) -> dict[str, Any]:
     """Each method's cost, and its head's cost against the number of labels and of regions."""
-    keep_freed_memory()
+    tune(default_device(), "auto")
     torch.manual_seed(0)
     recipe, device = specs[0].recipe, default_device()
     backbone = Backbone(recipe, recipe.size, download=False)
@@ -144,12 +149,12 @@ def complexity(
         ],
     }
 
-# %% ../../nbs/lib/experiments/complexity.ipynb #4f406dfa
+# %% ../../nbs/lib/experiments/complexity.ipynb #9dedd982
 def side_by_side(
     specs: Mapping[str, RunSpec], labels: int, shape: tuple[int, int, int, int], rounds: int
 ) -> dict[str, Any]:
     """For each named head, the seconds of a batch in every round, and the bytes of a step."""
-    keep_freed_memory()
+    tune(default_device(), "auto")
     torch.manual_seed(0)
     device = default_device()
     features = torch.rand(shape).contiguous(memory_format=torch.channels_last)

@@ -12,13 +12,16 @@ from pydantic import Json, PositiveInt, TypeAdapter, ValidationError
 
 from ..errors import UserError
 
-# %% ../../nbs/lib/experiments/parameters.ipynb #89ebee46
+# %% ../../nbs/lib/experiments/parameters.ipynb #97bf4dcc
 _FLAG = bool, "true or false"
 _COUNT = PositiveInt, "a whole number of at least 1"
 _MAPPING = dict[str, Any] | Json[dict[str, Any]] | None, 'a mapping in JSON, such as {"epochs": 2}'
 _COUNTS = list[PositiveInt] | Json[list[PositiveInt]] | None, "a list of whole numbers, like [4, 8]"
 _TYPES: dict[str, tuple[Any, str]] = {
-    **dict.fromkeys(("pilot", "from_records", "train_missing", "photos", "ablations"), _FLAG),
+    "methods": (list[str] | Json[list[str]] | str | None, 'a name, or a list like ["fc"]'),
+    **dict.fromkeys(
+        ("pilot", "from_records", "train_missing", "photos", "ablations", "overwrite"), _FLAG
+    ),
     **dict.fromkeys(("seeds", "control_seeds", "layer", "head"), _COUNT),
     **dict.fromkeys(("settings", "executor", "trials"), _MAPPING),
     **dict.fromkeys(("label_counts", "grid_sides"), _COUNTS),

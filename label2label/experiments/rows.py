@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['FC', 'AQN', 'LABEL2LABEL', 'HEADS', 'TRANSFORMERS', 'BASELINE_CLAIMS', 'WORD_POSITIONS', 'IMAGE_POSITIONS', 'MASKING',
            'LANGUAGE_MODELS', 'LOGIT_NORM', 'ABLATIONS', 'ABLATION_CLAIMS', 'CENTRAL', 'MASKING_HELPS',
-           'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of']
+           'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of', 'with_further']
 
-# %% ../../nbs/lib/experiments/rows.ipynb #1d94fcb4
+# %% ../../nbs/lib/experiments/rows.ipynb #130e9541
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from ..errors import UserError
+from ..models.registry import head_type, installed_methods
 from ..training.profiles import Settings
 
 # %% ../../nbs/lib/experiments/rows.ipynb #599cc1bc
@@ -87,6 +89,18 @@ BASELINE_CLAIMS = [
     Claim("Label2Label beats C-Tran", TRANSFORMERS, "Label2Label", "C-Tran"),
     Claim("Label2Label beats Query2Label", TRANSFORMERS, "Label2Label", "Q2L"),
 ]
+
+# %% ../../nbs/lib/experiments/rows.ipynb #30b90fd3
+def with_further(methods: str | list[str] | None, trains: bool) -> Comparison:
+    """`TRANSFORMERS` and `methods`: by default, the installed ones that give probabilities."""
+    if methods is None:
+        found = installed_methods().items() if trains else ()
+        methods = [name for name, head in found if head.gives == "logit"]
+    names = [methods] if isinstance(methods, str) else methods
+    for name in names:
+        if head_type(name).gives != "logit":
+            raise UserError(f"{name} only ranks the labels, so it has no error for this table.")
+    return replace(TRANSFORMERS, rows=TRANSFORMERS.rows | {name: Row(name) for name in names})
 
 # %% ../../nbs/lib/experiments/rows.ipynb #b64371f0
 _NO_ORDER = "Label2Label, no word positions"

@@ -5,17 +5,20 @@
 # %% auto #0
 __all__ = ['Label2LabelOptions', 'Label2Label']
 
-# %% ../../nbs/lib/models/label2label.ipynb #ab5e5072
+# %% ../../nbs/lib/models/label2label.ipynb #0d3c44c7
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from .aqn import AQN
 from .interface import LabelSpace
 from .language import MASKED, REVEALED, LanguageOptions, language_model
 from .processes import uniform_like
 
-# %% ../../nbs/lib/models/label2label.ipynb #d0bdae29
+# %% ../../nbs/lib/models/label2label.ipynb #830a24f9
+_PACE = 60  # w must travel several units, and AdamW moves a weight by about its rate per step
+
+
 class Label2LabelOptions(LanguageOptions):
     mask_ratio: float = Field(0.1, ge=0, le=1)  # alpha
     reveal_words: float = Field(0.0, ge=0, lt=1)  # the largest share of true labels shown
@@ -31,6 +34,9 @@ class Label2Label(AQN):
         super().__init__(labels, channels, options)
         self.mlm = language_model(len(labels), options, 5 if options.reveal_words else 3)
         self.reveal = options.reveal_words
+        self.relations = (
+            nn.Parameter(torch.zeros(len(labels), len(labels))) if self.reveal else None
+        )
         self.mask_ratio, self.mlm_weight = options.mask_ratio, options.mlm_weight
 
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
@@ -42,7 +48,11 @@ class Label2Label(AQN):
             sentence = sentence.masked_fill(uniform_like(guesses) < self.mask_ratio, MASKED)
         if known is not None:
             sentence = sentence.where(known.isnan(), (known > 0.5) + REVEALED * bool(self.reveal))
-        return {"aqn": guesses, "final": self.mlm(sentence, image)}
+        final = self.mlm(sentence, image)
+        if known is not None and self.relations is not None:
+            surprise = (known - guesses.detach().sigmoid()).nan_to_num()
+            final = final + _PACE * surprise @ self.relations
+        return {"aqn": guesses, "final": final}
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         known, asked = None, targets

@@ -59,11 +59,12 @@ class Probe(nn.Module):
         with torch.autocast(embedding.device.type, enabled=False):
             return F.linear(embedding, self.weight, self.bias) + self.by_name * named
 
-# %% ../../nbs/lib/models/transfer.ipynb #6718eb56
+# %% ../../nbs/lib/models/transfer.ipynb #53562330
 class Transfer(Head):
     """The members, the probe and the tagger, as one head."""
 
     blend: Tensor
+    lean: Tensor
 
     def __init__(
         self,
@@ -78,6 +79,7 @@ class Transfer(Head):
         self.probe, self.tagger = Probe(len(labels), channels), pooling and Tagger(labels, pooling)
         self.new: Tagger | None = None
         self.register_buffer("blend", torch.tensor(0.5))  # beta
+        self.register_buffer("lean", torch.zeros(len(labels)))
 
     def probe_inputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """e (B, C) and t (B, M). Without a tagger they are the mean of the grid, and zero."""
@@ -91,7 +93,7 @@ class Transfer(Head):
 
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
         heads, probe = self._heads(features), self.probe(*self.probe_inputs(features))
-        final = self.blend * heads + (1 - self.blend) * probe
+        final = self.blend * heads + (1 - self.blend) * probe + self.lean
         if known is not None:  # what is known is new evidence, so the probe does not dilute it
             final = final + self._heads(features, known=known[:, : heads.shape[1]]) - heads
         if self.new:

@@ -12,7 +12,7 @@ from typing import Any
 from ..data.manifests import OWN, read_manifest
 from ..experiments.study import Record
 
-# %% ../../nbs/lib/reporting/context.ipynb #a7b6c3d6
+# %% ../../nbs/lib/reporting/context.ipynb #35f4590c
 def hardware(provenances: Iterable[dict[str, Any]]) -> str:
     """The distinct machines among `provenances`."""
     names = (
@@ -38,7 +38,7 @@ def describe_budget(records: Sequence[Record]) -> str:
     spec, history = records[0]["spec"], records[0]["history"]
     recipe, seeds = spec["recipe"], sorted({record["spec"]["seed"] for record in records})
     heads = {r["spec"]["method"]: r["spec"]["options"] for r in reversed(records)}.values()
-    widths = {head["width"] for head in heads if "width" in head}
+    widths = {head["width"] for head in heads if head.get("width")}
     cut = -1 - recipe["stage"]
     backbone = recipe["backbone"] + f" cut {cut} stage{'s' * (cut > 1)} short" * (cut > 0)
     backbone += " (frozen)" * recipe.get("freeze_backbone", False)
@@ -54,6 +54,7 @@ def describe_budget(records: Sequence[Record]) -> str:
         + "".join(f"head width {width}, " for width in sorted(widths))
         + "".join(f"{source} label vectors, " for source in sorted(vectors))
         + f"{history['step']:,} steps of {recipe['batch_size']} images, "
+        + f"over {recipe.get('folds')} folds, " * bool(recipe.get("folds"))
         + "trained on the validation images too, " * recipe.get("refit", False)
         + f"keeping {kept}. Seeds among its runs: {', '.join(map(str, seeds))}. "
         f"Hardware: {machines}."
@@ -84,6 +85,11 @@ def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
         found.append(
             "The cpu profile is far smaller than the paper's recipe. What is found here "
             "holds for this budget, and may not for the paper's."
+        )
+    elif profile == "transfer":
+        found.append(
+            "The transfer profile is our own recipe, on a far larger backbone than the papers'. "
+            "Its figures are not evidence about their methods."
         )
     elif profile == "best":
         found.append(

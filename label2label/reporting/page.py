@@ -115,10 +115,11 @@ def grid(table: pd.DataFrame, caption: str, name: str = "table") -> Markup:
     links = downloads(table, name)
     return fragment(_TABLE, columns=columns, rows=rows, caption=caption, downloads=links)
 
-# %% ../../nbs/lib/reporting/page.ipynb #36a7993c
+# %% ../../nbs/lib/reporting/page.ipynb #6a76c070
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="generator" content="label2label">
 <title>{{ title }}</title>
 <style>
 body { font: 16px/1.55 system-ui, sans-serif; color: #1c2128; background: white;
@@ -158,6 +159,9 @@ math[display=block] { margin: .8rem 0; }
 .board td:not(.name) { white-space: nowrap; font-size: .78rem; }
 .board a { color: inherit; text-decoration: none; } .board small { color: #565e69; }
 .board tbody th { border-bottom-width: 1px; padding-top: .6rem; font-size: .88rem; }
+.cards { display: grid; gap: .9rem;
+  grid-template-columns: repeat(auto-fill, minmax(10.5rem, 1fr)); }
+.cards figure { margin: 0; overflow-wrap: anywhere; } .cards figcaption { margin: 0; }
 .papers { display: grid; gap: 0 2rem; grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); }
 .papers h2 { margin: .4rem 0 .2rem; } .papers p { margin: .3rem 0; font-size: .92rem; }
 @media (max-width: 640px) {

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Report']
 
-# %% ../../nbs/lib/reporting/report.ipynb #02b1b59b
+# %% ../../nbs/lib/reporting/report.ipynb #eb23c8ec
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,24 +14,17 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from ..experiments.rows import Row
 from ..experiments.study import Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
-from .cells import Cell, interleave, read_notebook, running_cell
 from .context import cautions, describe_budget, describe_data
-from .index import REPORT_FORMAT, index_page, write_index
-from .page import fragment, grid, page, picture, prose
-from .plots import to_png
+from .document import Document, finish
+from .index import REPORT_FORMAT, check_index, index_page, write_index
+from .page import fragment, grid, page
 from .run_tables import run_list
 
-# %% ../../nbs/lib/reporting/report.ipynb #3fe8642e
-_TOP = """<p class="context">{{ context | join(" ") }}</p>
-{% for caution in cautions %}<p class="warning">{{ caution }}</p>{% endfor %}
-<h2>Findings</h2>
-<ul>{% for finding in findings %}<li>{{ finding }}</li>{% endfor %}</ul>"""
-_CODE = "<details><summary>Code</summary><pre>{{ code }}</pre></details>"
+# %% ../../nbs/lib/reporting/report.ipynb #74710432
 _VERDICTS = (
     "Gaps are in points, positive in the claim's favour. The interval is paired, over seeds and "
     "groups of test images. With one seed it covers the test images only, and resolves nothing. "
@@ -40,33 +33,15 @@ _VERDICTS = (
 )
 
 
-class Report:
+class Report(Document):
     """What the notebook `name` shows. `variant` holds its own parameters that were changed."""
 
     def __init__(self, name: str, study: Study, variant: dict[str, Any] | None = None) -> None:
-        self.name, self.study, self.variant = name, study, variant or {}
+        super().__init__(name)
+        check_index(study.folder)
+        self.study, self.variant = study, variant or {}
         self.data: dict[str, Any] | None = None  # by default, that of the study's records
-        self.tables: dict[str, pd.DataFrame] = {}
         self.verdict_caption = ""
-        self._cells: dict[str, Cell] = {}
-
-    def _cell(self) -> Cell:
-        identity, cell = running_cell()
-        if identity not in self._cells or self._cells[identity].execution != cell.execution:
-            self._cells[identity] = cell
-        return self._cells[identity]
-
-    @property
-    def context(self) -> list[str]:
-        return list(dict.fromkeys(text for cell in self._cells.values() for text in cell.notes))
-
-    @property
-    def findings(self) -> list[str]:
-        return list(dict.fromkeys(text for cell in self._cells.values() for text in cell.findings))
-
-    @property
-    def shown(self) -> dict[str, Markup]:
-        return {name: html for cell in self._cells.values() for name, html in cell.shown.items()}
 
     def plan(self, rows: Sequence[Row]) -> None:
         """Say what has to be trained. The page mentions that only if runs stay missing."""
@@ -74,25 +49,6 @@ class Report:
         if not self.study.trains and self.study.missing(rows):
             self._cell().notes.append(text)
         display(HTML(fragment("<p>{{ text }}</p>", text=text)))
-
-    def note(self, text: str) -> None:
-        """A sentence for the top of the page."""
-        self._cell().notes.append(text)
-        display(HTML(fragment("<p>{{ text }}</p>", text=text)))
-
-    def finding(self, *texts: str) -> None:
-        """Results, each in a sentence or two."""
-        self._cell().findings += texts
-        display(HTML(fragment("<p><b>{{ text }}</b></p>", text=" ".join(texts))))
-
-    def table(self, name: str, table: pd.DataFrame, caption: str) -> None:
-        if table.empty:
-            return
-        self.tables[name] = table
-        self._show(name, grid(table, caption, f"{self.name}-{name}"))
-
-    def figure(self, name: str, figure: Figure, caption: str) -> None:
-        self._show(name, picture(to_png(figure), caption))
 
     def verdicts(self, table: pd.DataFrame, caption: str = _VERDICTS) -> None:
         """The table from `claims.judge`; it goes to the top of the page."""
@@ -108,34 +64,12 @@ class Report:
         self.table("verdicts", table, caption)
         self.verdict_caption = caption
 
-    def _show(self, name: str, html: Markup) -> None:
-        for cell in self._cells.values():
-            cell.shown.pop(name, None)
-        self._cell().shown[name] = fragment(
-            '<div id="{{ name }}">{{ html }}</div>', name=name, html=html
-        )
-        display(HTML(html))
-
-    def _body(self, written: list[tuple[str, str]], introduction: str) -> list[Markup]:
-        parts = [self.shown.get("verdicts", Markup()), prose(introduction)]
-        for part in interleave(written, list(self._cells.values())):
-            if isinstance(part, str):
-                parts.append(prose(part))
-            elif shown := [html for name, html in part.shown.items() if name != "verdicts"]:
-                parts += shown + [fragment(_CODE, code=part.source)] * bool(part.source)
-        if records := list(self.study.used.values()):
-            runs = grid(
-                run_list(records),
-                "Minutes are by the clock, with whatever else the machine was doing.",
-                f"{self.name}-runs",
-            )
-            parts.append(
-                fragment(
-                    "<details><summary>The runs behind this report</summary>{{ runs }}</details>",
-                    runs=runs,
-                )
-            )
-        return parts
+    def _runs(self) -> Markup:
+        if not (records := list(self.study.used.values())):
+            return Markup()
+        caption = "Minutes are by the clock, with whatever else the machine was doing."
+        template = "<details><summary>The runs behind this report</summary>{{ runs }}</details>"
+        return fragment(template, runs=grid(run_list(records), caption, f"{self.name}-runs"))
 
     def _path(self, stem: str) -> Path:
         """Where the page goes, so that it replaces none that says more."""
@@ -152,8 +86,7 @@ class Report:
 
     def save(self) -> None:
         """Write `<out>/<dataset>/<profile>/<name>.html` and `.json`, and update the index."""
-        study, ((_, first), *cells) = self.study, read_notebook(self.name)
-        title, _, introduction = first.removeprefix("# ").partition("\n")
+        study = self.study
         records = list(study.used.values())
         data = self.data or (records[0]["data"] if records else None)
         changed = self.variant | ({"settings": study.settings} if study.settings else {})
@@ -171,6 +104,7 @@ class Report:
             "cautions": cautions(data, study.profile if records else None),
             "findings": self.findings,
         }
+        title, parts = self.compose(top)
         number = self.name.partition("_")[0]
         heading = f"Report {number}. " * number.isdecimal() + title
         heading += f": {data['title']}" if data else ""
@@ -196,8 +130,9 @@ class Report:
         path = self._path(stem)
         content["superseded"] = "-seeds" in path.stem.removeprefix(stem)
         shipped = not (study.trains or changed or content["superseded"])
-        parts = [fragment(_TOP, **top), *self._body(cells, introduction)]
+        parts.append(self._runs())
         write_text(path, page(heading, parts, f"../../{index_page(study.folder, shipped).name}"))
         write_json(path.with_suffix(".json"), content)
         write_index(study.folder, shipped)
         study.say(f"Wrote {path}")
+        finish()

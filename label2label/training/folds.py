@@ -54,7 +54,7 @@ def _one_fold(head: Transfer, k: int, probe: Probe) -> Transfer:
     part.members, part.probe = head.members[k : k + 1], probe  # type: ignore[assignment]
     return part
 
-# %% ../../nbs/lib/training/folds.ipynb #a5391989
+# %% ../../nbs/lib/training/folds.ipynb #e36f4df5
 _PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _MOST_IMAGES, _MOST_CELLS = 10_000, 10_000_000  # of the probe's sample, so that memory is bounded
 
@@ -74,7 +74,14 @@ def _choose_penalty(
         best = loss, penalty, probes
     return best[1:]
 
+# %% ../../nbs/lib/training/folds.ipynb #947cc046
+def _choose_lean(logits: Tensor, truth: Tensor, frequencies: Tensor) -> float:
+    def wrong(share: float) -> int:
+        return int((((logits + share * (1 - 2 * frequencies) > 0) != truth) & (truth >= 0)).sum())
 
+    return max(share for share in (0.0, 0.25, 0.5, 0.75, 1.0) if wrong(share) <= 1.01 * wrong(0))
+
+# %% ../../nbs/lib/training/folds.ipynb #dc00a180
 def _joined(histories: list[History]) -> History:
     """The members' histories, one after another."""
     whole = History(provenance=histories[-1].provenance, kept_epoch=histories[-1].kept_epoch)
@@ -120,12 +127,15 @@ def fit_by_folds(
         held = _pass(backbone, part, spec, table.take(fold == k))
         parts[:, fold == k] = torch.stack([held["heads"], held["probe"]])
 
-    def loss(blend: Tensor) -> float:
-        return float(cross_entropy(parts[1, sample].lerp(parts[0, sample], blend), data[2]))
-
-    head.blend.fill_(blend := min(torch.linspace(0, 1, 11), key=loss))
+    truth, frequencies = data[2], torch.from_numpy(table.positive_ratio()).float()
+    heads, probe = parts[:, sample]
+    blend = min(
+        torch.linspace(0, 1, 11), key=lambda b: float(cross_entropy(probe.lerp(heads, b), truth))
+    )
+    lean = _choose_lean(probe.lerp(heads, blend), truth, frequencies)
+    head.blend.fill_(blend), head.lean.copy_(lean * (1 - 2 * frequencies))
     history = _joined(histories)
     history.seconds = time.perf_counter() - started
-    history.chosen = {"penalty": penalty, "blend": float(blend)}
-    logits = parts[1].lerp(parts[0], blend).to(accelerator.device)
+    history.chosen = {"penalty": penalty, "blend": float(blend), "lean": lean}
+    logits = parts[1].lerp(parts[0], blend).to(accelerator.device) + head.lean
     return history, (network.one_of(logits) if network.one_of else logits).cpu().numpy()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['own_shape', 'requested']
 
-# %% ../../nbs/lib/training/request.ipynb #a311752d
+# %% ../../nbs/lib/training/request.ipynb #8fd2c78b
 import hashlib
 import warnings
 from collections.abc import Iterator
@@ -16,12 +16,12 @@ from ..data.shape import own_size
 from ..data.table import LabelTable
 from ..errors import some
 from ..models.registry import head_type
-from .profiles import Settings
+from .profiles import MANY_LABELS, Settings
 from .run import Run
 from .spec import RunSpec, specify, unused_settings
 from .train import holds, locate
 
-# %% ../../nbs/lib/training/request.ipynb #29a61105
+# %% ../../nbs/lib/training/request.ipynb #15dcf740
 _FINE_TUNING = {
     *("backbone", "pretrained", "stage", "freeze_backbone", "frozen_layers", "freeze_norm"),
     *("drop_path", "layer_decay", "shift", "randaugment", "mixup", "grow_from", "lr", "refit"),
@@ -30,9 +30,11 @@ _FINE_TUNING = {
 
 
 def own_shape(profile: str | None, table: LabelTable, settings: Settings) -> Settings:
-    """`settings`, with the size that `transfer` takes for a user's own images."""
-    open_size = profile == "transfer" and table.name.startswith(OWN) and "size" not in settings
-    return settings | {"size": own_size(table)} if open_size else settings
+    """`settings`, after those that `transfer` takes from a user's own images and labels."""
+    if profile != "transfer" or not table.name.startswith(OWN):
+        return settings
+    size = {} if "size" in settings else {"size": own_size(table)}
+    return (MANY_LABELS if len(table.labels) > 100 else {}) | size | settings
 
 
 def _candidates(

@@ -1,0 +1,101 @@
+"""What was written for, and by, the released package (commit a1180fc) keeps working."""
+
+import inspect
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT, command
+
+import label2label
+from label2label.data.registry import load_dataset
+from label2label.training import request, train
+from label2label.training.run import Run
+
+SMALL = {"width": 8, "feedforward": 8, "steps": 6, "checks": 3}
+TINY = SMALL | {"backbone": "tiny", "pretrained": False, "size": 48}
+
+
+@pytest.fixture
+def old(tmp_path):
+    """What `programs/write_released.py` wrote, on a CPU with bf16."""
+    shutil.unpack_archive(ROOT / "tests" / "released.zip", tmp_path / "old")
+    return tmp_path / "old"
+
+
+@pytest.mark.parametrize("name", ["own", "lesa"])
+def test_a_run_loads_predicts_the_same_and_exports(name, old, toy):
+    before = {path: path.read_bytes() for path in (old / name).iterdir()}
+    then, paths = pd.read_csv(old / f"{name}.csv").iloc[:, 1:], toy.paths(slice(60))
+    now = label2label.predict(Run(old / name), paths).iloc[:, 1:]
+    assert list(now) == list(then)
+    np.testing.assert_allclose(now, then, atol=0.02 * max(1, then.std(axis=None)))
+    assert Run(old / name).scores()["final"].shape[1] == then.shape[1]
+
+    model = label2label.load(old / name, precision="fp32")
+    shipped = label2label.load(model.export(old / "model.onnx", int8=False)["file"])
+    np.testing.assert_allclose(*(m.predict(paths).iloc[:, 1:] for m in (model, shipped)), atol=1e-4)
+    assert set(shipped.thresholds().values()) == {0.5}
+    assert before == {path: path.read_bytes() for path in (old / name).iterdir()}
+
+
+def test_the_same_command_returns_or_resumes_it(old, toy, monkeypatch):
+    own = {"dataset": old / "labels.csv", "images": toy.root}
+    resumed = label2label.train(**own, method="fc", settings=TINY, out=old / "stopped")
+    assert [start["first_step"] for start in resumed.record["history"]["provenance"]] == [0, 2]
+
+    monkeypatch.setattr(train, "Trainer", None)
+    assert label2label.train(**own, settings=TINY, out=old / "own").record["format"] == 1
+    table = load_dataset(**own)
+    profiles = [
+        request.requested(table, None, None, 0, {}, old / f, None).profile
+        for f in ("default", "new")
+    ]
+    assert profiles == ["best", "transfer"]
+
+
+def test_it_is_evaluated_compared_and_continued(old, toy):
+    labels, run = old / "labels.csv", Run(old / "own")
+    found = label2label.evaluate(old / "own.csv", labels, split="test", run=run)
+    assert found["images"] == 12 and found["error"] == pytest.approx(run.metrics["error"], abs=3)
+    with pytest.raises(label2label.UserError, match="--labels"):
+        label2label.evaluate(run=run)
+    later = label2label.train(labels, images=toy.root, init=run)
+    assert label2label.compare(run, later, labels)["images"] == 12
+
+
+def test_the_released_arguments_are_still_taken():
+    released = {
+        "check_data": "dataset pilot images unknown",
+        "train": "dataset method profile seed settings pilot images unknown out",
+        "predict": "run images known labels attention",
+        "evaluate": "scores labels kind split top_k unknown",
+        "report": "notebooks out",
+        "import_checkpoint": "checkpoint out settings",
+        "bench": "rounds profile settings",
+    }
+    for name, arguments in released.items():
+        now = list(inspect.signature(getattr(label2label, name)).parameters)
+        assert [each for each in now if each in arguments.split()] == arguments.split()
+        assert now[0] == arguments.split()[0]
+    flags = {
+        "train": "method profile seed images unknown set pilot skip-bad-images out",
+        "predict": "out known label attention",
+        "evaluate": "scores labels kind split top-k unknown per-label json",
+        "report": "dataset profile seeds from-records train-missing pilot set parameter executor",
+        "data check": "images unknown pilot json",
+        "bench": "rounds profile set json",
+    }
+    for name, words in flags.items():
+        text = command(*name.split(), "--help").stdout.replace(",", " ")
+        assert [word for word in words.split() if f"--{word} " not in text] == []
+
+
+def test_the_released_records_are_still_found():
+    from label2label.training.spec import RunSpec
+
+    records = [json.loads(p.read_text()) for p in (ROOT / "reports" / "records").glob("*/*.json")]
+    old = [record for record in records if record["format"] == 1 and not record["parent"]]
+    assert len(old) > 100 and all(RunSpec.from_json(r["spec"]).plan == r["plan"] for r in old)
