@@ -145,7 +145,7 @@ def test_splits_and_groups():
         ("image,A,B\na.jpg,1,0\nb.jpg,1", "row 3.*cut off"),
         ("image,A\n", "lists no image"),
         ("", "no table"),
-        (b"\xd0\xcf\x11\xe0\0\0", "not text"),
+        (b"\xd0\xcf\x11\xe0\0\0", "not a workbook"),
         (b"PK\x03\x04 cut off", "damaged"),
     ],
 )

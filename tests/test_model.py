@@ -208,3 +208,22 @@ def test_continuing_takes_a_share_of_the_steps_and_refuses_another_shape(run, sh
     assert later.record["history"]["step"] == 3 and label2label.load(later).labels[-1] == "new"
     with pytest.raises(UserError, match="another architecture"):
         label2label.train(table, images=toy.root, init=run, settings={"width": 16})
+
+
+def test_a_runtime_that_gives_wrong_scores_is_not_used(toy, tmp_path, monkeypatch):
+    from label2label.inference import exported
+
+    model = label2label.load(label2label.train("toy", method="fc", profile="smoke"))
+    model.export(path := tmp_path / "model.onnx")
+    right = exported.open_session
+
+    def faulty(path, name, precision):
+        session = right(path, name, precision)
+        return session if name == "onnxruntime" else lambda pixels: session(pixels)[::-1, ::-1]
+
+    monkeypatch.setattr(exported, "open_session", faulty)
+    with pytest.warns(UserWarning, match="openvino gives wrong scores"):
+        shipped = label2label.load(path)
+    pd.testing.assert_frame_equal(
+        *(m.predict(toy.paths()[:3]) for m in (shipped, model)), atol=1e-4
+    )

@@ -90,7 +90,7 @@ def _label_or_tags(column: Column, options: Columns) -> str:
     fractions = any(fits(number, t) and number(t) % 1 > 0 and "." in t for t in column.distinct[1])
     return "label" if not options.tag_separator and (fractions or _has_a_slip(column)) else "tags"
 
-# %% ../../nbs/lib/data/roles.ipynb #6322a0b7
+# %% ../../nbs/lib/data/roles.ipynb #947f9102
 def _by_heading(column: Column, taken: set[str], parse: Parser) -> str | None:
     """The role of a column that holds no labels, if its heading gives it one."""
     heading = column.heading.casefold()
@@ -114,8 +114,13 @@ def _by_content(columns: list[Column], parse: Parser) -> list[str]:
         key in TAG_HEADINGS + LABEL_HEADINGS and not _holds_values(column, parse)
         for key, column in zip(keys, columns, strict=True)
     ]
-    if sum(tagged) == 1 and len(columns) == 2 and keys[tagged.index(False)] in _VALUE_HEADINGS:
-        return ["name" if is_tags else "value" for is_tags in tagged]
+    long = [
+        "name" if is_tags else "value" if key in _VALUE_HEADINGS else "ignored"
+        for key, is_tags in zip(keys, tagged, strict=True)
+    ]
+    others = [key for key, role in zip(keys, long, strict=True) if role == "ignored"]
+    if long.count("name") == long.count("value") == 1 and all(map(_REMARKS.fullmatch, others)):
+        return long
     if tagged == [True]:
         return ["tags"]
     fitting = [column.heading and not len(column.misfits(parse)) for column in columns]
@@ -151,10 +156,10 @@ def assign(sheet: Sheet, options: Columns, parse: Parser = truth) -> list[str]:
         raise _undecided(sheet, found, options, parse)
     return found
 
-# %% ../../nbs/lib/data/roles.ipynb #4aecdb6f
+# %% ../../nbs/lib/data/roles.ipynb #2b5ba23b
 def _looks_like_labels(column: Column) -> bool:
     named = re.search(
-        "label|tags?$|class|categor|target|finding|keyword|genre", column.heading, re.I
+        "label|tags?$|classes|categories|target|finding|keyword|genre", column.heading, re.I
     )
     listed = any("|" in text or is_list(text) for text in column.distinct[1])
     return bool(named or listed or _holds_values(column, truth))

@@ -144,7 +144,7 @@ def _sheet(source: str, header: list[str] | None, body: Iterable[Row], options: 
         chunks.append([by_column.slice(j * len(block), len(block)) for j in range(width)])
     return Sheet(source, lines, list(map(Column, headings, zip(*chunks, strict=True))))
 
-# %% ../../nbs/lib/data/sheets.ipynb #043e1ae1
+# %% ../../nbs/lib/data/sheets.ipynb #095f1375
 _TOP = 50  # the header is among this many rows that are not empty
 _SEPARATORS = "\t;,| "
 
@@ -173,7 +173,12 @@ def _table(source: str, rows: Iterable[Row], header: Header | None, options: Col
             f"{source} has no table with an image column and labels. Its header should read like "
             "`image,Hat,Glasses` or `image,tags`."
         )
-    return _sheet(source, None if header.place is None else _clean(above[-1]), body, options)
+    headings = None if header.place is None else _clean(above.pop())
+    sheet = _sheet(source, headings, body, options)
+    if full := [row[0] for row in above if sum(map(bool, _clean(row))) >= len(sheet.columns)]:
+        message = f"{source}: row {full[0]} was taken for a title, and the table's first row is"
+        warnings.warn(f"{message} {sheet.lines[0]}.", stacklevel=2)
+    return sheet
 
 
 def _from_text(data: bytes, path: Path, options: Columns) -> Sheet:

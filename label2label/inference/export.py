@@ -5,27 +5,30 @@
 # %% auto #0
 __all__ = ['export']
 
-# %% ../../nbs/lib/inference/export.ipynb #8d65557b
+# %% ../../nbs/lib/inference/export.ipynb #178f66bc
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
+from ..data.batches import stack
 from ..data.cache import try_decoding
 from ..data.splits import first_drawn
 from ..data.table import LabelTable
 from ..errors import UserError
 from ..evaluation.metrics import metrics
-from .exported import metadata
+from .exported import agrees, check_pixels, metadata
 from .graph import to_onnx
 from .quantising import quantise
 from .runtimes import need, open_session
 from .trained import Trained
+from ..models.fast import apply
 from ..outputs import check_output, marked, output
 
-# %% ../../nbs/lib/inference/export.ipynb #2cde8a1b
+# %% ../../nbs/lib/inference/export.ipynb #43d4bc38
 _PRODUCER = "label2label export"
 _CALIBRATION, _MEASURED, _BATCH = 256, 2000, 8  # images
 
@@ -61,15 +64,17 @@ def _price(model: Trained, table: LabelTable, files: dict[str, Path]) -> dict[st
     return dict(sorted(result.items()))
 
 
-def _checked_graph(model: Trained, path: Path) -> Any:
-    """The graph, saved at `path`, once ONNX Runtime has run it."""
+def _checked_graph(model: Trained, path: Path) -> tuple[Any, dict[str, Any]]:
+    """The graph, saved at `path`, and the scores of torch that it has been seen to give."""
     refusal, size = f"This {model.spec.method} run cannot be exported", model.spec.recipe.size
     if not all(getattr(part, "exportable", True) for part in model.network.modules()):
         raise UserError(f"{refusal}: the method {model.spec.method} has no ONNX form.")
-    pixels = np.random.default_rng(0).integers(256, size=(1, *size, 3), dtype=np.uint8)
+    final = apply(model.network, stack(list(check_pixels(model.framing))), torch.float32)["final"]
+    scores = final.sigmoid() if model.kind == "probability" else final
+    check = {"scores": scores.tolist(), "tolerance": 1e-3}
     try:
         need("onnx").save(graph := to_onnx(model.network, size), path)
-        scores = open_session(path, "onnxruntime")(pixels)
+        same = agrees(open_session(path, "onnxruntime"), model.framing, check)
     except UserError:
         raise
     except Exception as error:  # a foreign backbone or head can fail in any way
@@ -77,9 +82,9 @@ def _checked_graph(model: Trained, path: Path) -> Any:
         raise UserError(
             f"{refusal}, with the backbone {model.spec.recipe.backbone}: {cause}"
         ) from error
-    if scores.shape != (1, len(model.labels)) or not np.isfinite(scores).all():
-        raise UserError(f"{refusal}: its graph gives no finite score for each label.")
-    return graph
+    if not same:
+        raise UserError(f"{refusal}: its graph does not give torch's scores.")
+    return graph, check
 
 
 def export(
@@ -93,14 +98,19 @@ def export(
     table = model.run.table(labels, images) if int8 and model.run else None
     with tempfile.TemporaryDirectory() as folder:
         files = {name: Path(folder) / f"{name}.onnx" for name in ("fp32", "int8")}
-        graph = _checked_graph(model, files["fp32"])
+        graph, check = _checked_graph(model, files["fp32"])
         if table:
             quantise(
                 graph, files["int8"], _pixels(model, table, _sample(table, "train", _CALIBRATION))
             )
             graph, about = onnx.load(files["int8"]), _price(model, table, files)
+            scores = open_session(files["int8"], "onnxruntime")(check_pixels(model.framing))
+            check = {
+                "scores": scores.tolist(),
+                "tolerance": 0.05,
+            }  # runtimes round in their own ways
     graph.producer_name, graph.producer_version = _PRODUCER, "1"
-    onnx.helper.set_model_props(graph, metadata(model))
+    onnx.helper.set_model_props(graph, metadata(model, check))
     with output(out, is_ours, overwrite) as file:
         size = file.write(graph.SerializeToString())
     return {

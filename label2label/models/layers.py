@@ -132,7 +132,7 @@ class PostNormLayer(nn.Module):
         hidden = self.dropout(self.linear1(tokens).relu())
         return self.norm2(tokens + self.dropout(self.linear2(hidden)))
 
-# %% ../../nbs/lib/models/layers.ipynb #06bb7d73
+# %% ../../nbs/lib/models/layers.ipynb #a254ac11
 def normalised(logits: Tensor, norm: nn.BatchNorm1d | None) -> Tensor:
     """Logits (B, M) after their BatchNorm, if they have one."""
     if norm is None:
@@ -156,5 +156,6 @@ class Classifier(nn.Module):
         self.norm = nn.BatchNorm1d(labels) if batch_norm else None
 
     def forward(self, responses: Tensor) -> Tensor:
-        logits = (self.dropout(responses).float() * self.weight).sum(-1) + self.bias
-        return normalised(logits, self.norm)
+        # OpenVINO adds the bias along the batch if the sum has dropped its axis.
+        products = (self.dropout(responses).float() * self.weight).sum(-1, keepdim=True)
+        return normalised((products + self.bias[:, None]).flatten(1), self.norm)

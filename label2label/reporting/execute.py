@@ -36,7 +36,7 @@ def find_notebook(name: str) -> Path:
             return path
     raise unknown("notebook", name, report_notebooks())
 
-# %% ../../nbs/lib/reporting/execute.ipynb #32f6d404
+# %% ../../nbs/lib/reporting/execute.ipynb #5a999bc9
 def _connection(folder: Path) -> dict[str, str]:
     """Reach the kernel through sockets in `folder`, and not through a port, where that works."""
     path = str(folder / "kernel")
@@ -70,7 +70,12 @@ def execute(notebook: Path, parameters: dict[str, Any]) -> None:
         try:
             with _announced(notebook):
                 done = papermill.execute_notebook(
-                    notebook, executed, parameters, progress_bar=False, config=config
+                    notebook,
+                    executed,
+                    parameters,
+                    progress_bar=False,
+                    config=config,
+                    shutdown_kernel="immediate",
                 )
             if any(cell.metadata.papermill.status != "completed" for cell in done.cells):
                 raise KeyboardInterrupt  # papermill has swallowed it
