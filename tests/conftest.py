@@ -61,7 +61,7 @@ def siglip(tmp_path_factory):
     folder = tmp_path_factory.mktemp("siglip")
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
     sizes["num_hidden_layers"] = 1
-    words = ["?", *"red green blue yellow disc square triangle dog".split(), *BACKGROUND]  # noqa: SIM905
+    words = ["?", *"red green blue yellow disc square triangle".split(), *BACKGROUND]  # noqa: SIM905
     torch.manual_seed(0)
     config = transformers.SiglipConfig(
         text_config=sizes | {"vocab_size": len(words), "max_position_embeddings": 12},

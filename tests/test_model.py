@@ -135,6 +135,9 @@ def check_export(method, profile, settings, folder):
     spec = specify("lfwa", method, profile, 0, settings | {"pretrained": False})
     labels = LabelSpace(tuple(map(str, range(40))), (0.3,) * 40, torch.randn(40, 8))
     network = spec.build(labels, download=False)
+    for name, tensor in network.head.state_dict().items():  # biases of zero would hide mistakes
+        if tensor.is_floating_point() and tensor.ndim == 1:
+            tensor.add_(0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor))
     model = Trained(network, spec, labels, torch.float32, None)
     model.fitted = {}
     if not network.head.exportable:

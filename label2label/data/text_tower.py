@@ -15,15 +15,19 @@ from ..errors import UserError
 from ..files import atomic, cache_folder, fingerprint
 from ..progress import progress
 
-# %% ../../nbs/lib/data/text_tower.ipynb #d7c43913
+# %% ../../nbs/lib/data/text_tower.ipynb #6e053711
 _CAPTION = "a photo of a {}."
 _BATCH = 16
 # Everyday things, against which `models/tagger` weighs a name. A run keeps its own copy.
-_EVERYDAY = """ground land grass tree building wall sky lake water river sea railway road rock
-    mountain cloud house bridge sign floor ceiling window door room field forest beach snow
-    sand garden city kitchen office shop furniture shelf curtain lamp bed box bag book paper
-    food fruit flower toy tool machine clothing hand face animal vehicle fence pole shadow
-    pattern object"""
+_EVERYDAY = """
+    ground land grass tree building wall sky lake water river sea railway road rock mountain cloud
+    house bridge sign floor ceiling window door room field forest beach snow sand garden city
+    kitchen office shop furniture shelf curtain lamp bed box bag book paper food fruit flower toy
+    tool machine clothing hand face animal vehicle fence pole shadow pattern object person child
+    crowd dog cat horse cow sheep bird fish insect bear deer car truck bus bicycle motorcycle train
+    boat airplane chair table couch desk cabinet television computer phone plant bottle cup plate
+    bowl glass hat shirt shoe ball picture statue tower wheel
+"""
 BACKGROUND = tuple(_EVERYDAY.split())
 
 

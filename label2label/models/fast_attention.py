@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from .layers import Decoder, Regions
 
-# %% ../../nbs/lib/models/fast_attention.ipynb #d1ec8d14
+# %% ../../nbs/lib/models/fast_attention.ipynb #af692271
 _LONG = 512
 
 
@@ -81,7 +81,8 @@ class FastAttention(nn.Module):
             return weights @ self._split(F.linear(value, w_v, b_v))
         mixed = (weights.flatten(1, 2) @ value).unflatten(1, (h, m))
         read = torch.einsum("bhmd,hed->bhme", mixed, w_v.view(h, -1, d))
-        return read + weights.sum(-1, keepdim=True) * b_v.view(h, 1, -1).to(read.dtype)
+        kept = weights.sum(-1, keepdim=True) if self.training else 1  # dropout changes the sum
+        return read + kept * b_v.view(h, 1, -1).to(read.dtype)
 
 # %% ../../nbs/lib/models/fast_attention.ipynb #8aae93b1
 class FastDecoder(nn.Module):

@@ -132,7 +132,7 @@ class PostNormLayer(nn.Module):
         hidden = self.dropout(self.linear1(tokens).relu())
         return self.norm2(tokens + self.dropout(self.linear2(hidden)))
 
-# %% ../../nbs/lib/models/layers.ipynb #a254ac11
+# %% ../../nbs/lib/models/layers.ipynb #506e1030
 def normalised(logits: Tensor, norm: nn.BatchNorm1d | None) -> Tensor:
     """Logits (B, M) after their BatchNorm, if they have one."""
     if norm is None:
@@ -156,6 +156,11 @@ class Classifier(nn.Module):
         self.norm = nn.BatchNorm1d(labels) if batch_norm else None
 
     def forward(self, responses: Tensor) -> Tensor:
-        # OpenVINO adds the bias along the batch if the sum has dropped its axis.
-        products = (self.dropout(responses).float() * self.weight).sum(-1, keepdim=True)
-        return normalised((products + self.bias[:, None]).flatten(1), self.norm)
+        products = self.dropout(responses).float() * self.weight
+        if (
+            torch.compiler.is_exporting()
+        ):  # after a sum, OpenVINO adds the bias along the wrong axis
+            sums = (products @ self.weight.new_ones(self.weight.shape[1], 1)).flatten(1)
+        else:
+            sums = products.sum(-1)
+        return normalised(sums + self.bias, self.norm)

@@ -18,11 +18,11 @@ from .interface import LabelSpace
 from .pooling import Pooling
 from .zero_shot import VectorHead, VectorOptions
 
-# %% ../../nbs/lib/models/tagger.ipynb #38546fec
-_TEMPERATURE = 100.0  # tau
-_WINDOWS, _SIDE = 4, 5 / 14  # how many along each side, and the share of the side that one covers
-_WHOLE = 0.5  # the whole image's weight, beside the best window's
-_SLOPE, _OFFSET = 1.0, 0.0  # from z to a logit
+# %% ../../nbs/lib/models/tagger.ipynb #570c258d
+_TEMPERATURE = 50.0  # tau
+_WINDOWS, _SIDE = 5, 3 / 14  # how many along each side, and the share of the side that one covers
+_WHOLE = 0.45  # the whole image's weight, beside the best window's
+_SLOPE, _OFFSET = 1.5, 3.0  # from z to a logit, as on VOC, whose labels are complete
 
 
 def windows(rows: int, columns: int) -> Tensor:
@@ -66,8 +66,9 @@ class Tagger(VectorHead):
     def compare(self, embeddings: Tensor) -> Tensor:
         """z (..., M) for embeddings (..., C)."""
         with torch.autocast(embeddings.device.type, enabled=False):
-            rivals = (_TEMPERATURE * embeddings @ self.background.T).logsumexp(-1, keepdim=True)
-            return _TEMPERATURE * embeddings @ self.vectors.T - rivals
+            others = (self.background @ self.vectors.T < 0.99).float()  # no name is its own rival
+            rivals = (_TEMPERATURE * embeddings @ self.background.T).exp() @ others
+            return _TEMPERATURE * embeddings @ self.vectors.T - (rivals + 1e-30).log()
 
     def embed(self, features: Tensor) -> Tensor:
         """The whole image's embedding (B, C)."""
