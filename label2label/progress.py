@@ -13,7 +13,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-# %% ../nbs/lib/progress.ipynb #d7da1aa3
+# %% ../nbs/lib/progress.ipynb #3cfa083c
 class _Lines(tqdm):
     due = 3.0  # the seconds after which the next line is written
 
@@ -27,7 +27,7 @@ class _Lines(tqdm):
 
 def _is_watched() -> bool:
     """Whether a person sees the error stream: papermill does not offer a cell any input."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     request = getattr(shell, "parent_header", {}).get("content", {})
     return bool(request.get("allow_stdin")) or sys.stderr.isatty()
 

@@ -4,17 +4,23 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import torch
+from PIL import Image
+from pyarrow import csv
 
 import label2label
+from label2label.data.images import Framing
 from label2label.data.toy import read_toy
 from label2label.experiments.measure import peak_bytes, take_turns
 from label2label.models import lesa
+from label2label.models.fast import apply
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import make_head
 
@@ -120,3 +126,73 @@ def test_a_step_at_the_size_of_open_images(monkeypatch):
     print(f"\nA step at 7,186 labels: {peak:.0f} MiB; seconds: {seconds}")
     torch.testing.assert_close(*losses.values(), atol=1e-4, rtol=1e-4)
     assert peak < 1024 and seconds["pairs"] > 10 * seconds["sorted"]
+
+
+def test_evaluating_twenty_million_cells(tmp_path):
+    rng, names = np.random.default_rng(0), [f"{i}.jpg" for i in range(200_000)]
+    for file, cells in (
+        ("labels", rng.integers(2, size=(200_000, 100))),
+        ("scores", rng.random((200_000, 100)).round(8)),
+    ):
+        table = pd.DataFrame(cells).add_prefix("label ").assign(image=names)
+        csv.write_csv(pa.Table.from_pandas(table), tmp_path / f"{file}.csv")
+    files = ["--scores", tmp_path / "scores.csv", "--labels", tmp_path / "labels.csv"]
+    seconds, mebibytes = cost("label2label", "evaluate", *files)
+    print(f"\nevaluate on 200,000 x 100: {seconds:.1f} s, {mebibytes:.0f} MiB")
+    assert seconds <= 20 and mebibytes <= 1536
+
+
+def test_a_tag_file_with_twenty_thousand_tags(tmp_path):
+    rows = enumerate(np.random.default_rng(0).integers(20_000, size=(200_000, 8)).tolist())
+    lines = (f"{i}.jpg," + " ".join(f"t{j}" for j in tags) for i, tags in rows)
+    (tmp_path / "tags.csv").write_text("\n".join(["image,tags", *lines]))
+    program = (
+        "import sys; from label2label.data.label_files import read_labels\n"
+        "assert read_labels(sys.argv[1]).values.shape == (200_000, 20_000)"
+    )
+    seconds, mebibytes = cost("python", "-c", program, tmp_path / "tags.csv")
+    print(f"\n200,000 images with 20,000 tags: {seconds:.1f} s, {mebibytes:.0f} MiB")
+    assert mebibytes < 1024
+
+
+def test_twelve_megapixels(tmp_path):
+    rng = np.random.default_rng(0)
+    smooth = Image.fromarray(rng.integers(236, size=(150, 200, 3), dtype=np.uint8)).resize(
+        (4000, 3000)
+    )
+    Image.fromarray(smooth + rng.integers(6, size=(3000, 4000, 1), dtype=np.uint8)).save(
+        path := tmp_path / "a.jpg", quality=90
+    )
+    tasks = {draft: partial(Framing(128, 128, draft=draft).read, path) for draft in (False, True)}
+    whole, draft = map(np.median, take_turns(tasks, torch.device("cpu"), 7).values())
+    print(
+        f"\nA {path.stat().st_size / 1e6:.1f} MB JPEG of 12 MP: {1000 * whole:.0f} ms, as a draft {1000 * draft:.0f} ms"
+    )
+    assert whole >= 4 * draft
+
+
+def test_a_loaded_model_adds_little_to_its_network():
+    settings = {"backbone": "resnet18", "stage": -2, "size": 128, "steps": 1, "score_test": False}
+    model = label2label.load(label2label.train("toy", profile="smoke", settings=settings))
+    path, pixels = read_toy().paths()[0], torch.zeros(1, 3, 128, 128, dtype=torch.uint8)
+    tasks = {
+        "network": partial(apply, model.snapshot, pixels, model.dtype),
+        "predict": partial(model.predict, path),
+    }
+    network, whole = (
+        1000 * np.median(t) for t in take_turns(tasks, torch.device("cpu"), 50).values()
+    )
+    print(f"\nOne small image: the network {network:.1f} ms, predict {whole:.1f} ms")
+    assert whole - network < 5
+
+
+def test_transfer_takes_no_more_memory_for_more_images(folders, siglip):
+    settings = [
+        "--profile=transfer",
+        f"--set=backbone=hf:{siglip}",
+        "--set=size=96",
+        "--set=steps=20",
+    ]
+    few, many = (cost("label2label", "train", f / "labels.csv", *settings) for f in folders)
+    print(f"\ntransfer with a tiny SigLIP, on 2,000 and 20,000 images (s, MiB): {few}, {many}")
+    assert many[1] <= 1.2 * few[1]

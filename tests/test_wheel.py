@@ -1,8 +1,11 @@
 """The wheel works outside the checkout."""
 
 import json
+import os
+import tomllib
 
 import pandas as pd
+import pytest
 from support import ROOT, tool
 
 
@@ -24,3 +27,29 @@ def test_the_four_commands_run_from_the_wheel(toy, tmp_path):
         done = tool("label2label", *command, **place)
     assert json.loads(done.stdout)["images"] == 50
     assert (tmp_path / "label2label/reports/lfwa/cpu/03_attribute_errors.html").is_file()
+
+
+@pytest.mark.slow
+def test_the_declared_minimum_versions_train_and_predict(toy, tmp_path):
+    """It downloads several gigabytes."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lowest = [line.split(",")[0].replace(">=", "==") for line in declared]
+    tool("python", "-m", "venv", tmp_path / "old")
+    python = tmp_path / "old" / "bin" / "python"
+    tool(python, "-m", "pip", "install", "--quiet", "--no-compile", *lowest, ROOT)
+    table = pd.DataFrame(toy.values[:50], toy.images[:50], toy.labels).rename_axis("image")
+    table.to_excel(tmp_path / "labels.xlsx")
+    program = tmp_path / "old" / "bin" / "label2label"
+    for name in "tiny", "test_vit", "test_convnext", "swin_tiny_patch4_window7_224":
+        train = ["train", "labels.xlsx", "--images", toy.root, "--profile", "smoke", "--out", name]
+        tool(
+            program,
+            *train,
+            f"--set=backbone={name}",
+            "--set=size=64",
+            "--set=steps=2",
+            cwd=tmp_path,
+        )
+        done = tool(program, "predict", name, toy.paths()[0], "--tags", cwd=tmp_path)
+        assert done.stdout.startswith("image,tags")
+    tool(program, "review", "tiny", cwd=tmp_path, PATH=f"{python.parent}:{os.environ['PATH']}")

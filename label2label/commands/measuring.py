@@ -16,7 +16,7 @@ from .. import api
 from .options import Json, Overwrite, Set, key_values, reads_labels, show
 from ..errors import UserError
 
-# %% ../../nbs/lib/commands/measuring.ipynb #0663a9a4
+# %% ../../nbs/lib/commands/measuring.ipynb #37635de9
 _Labels = Annotated[str | None, Option(help="A label file or a data set. Default: the run's own.")]
 _Kind = Annotated[str, Option(help="probability, logit or score.")]
 _Split = Annotated[str | None, Option(help="train, val or test. Default for a file: every image.")]
@@ -112,7 +112,7 @@ def bench(
         for task, contenders in result.pop("images_per_second").items():
             for name, rate in contenders.items():
                 print(
-                    f"{task:<6}{name:<28}{rate['median']:8.2f} images/s ({rate['min']:.2f} to "
+                    f"{task:<6}{name:<26}{rate['median']:8.2f} images/s ({rate['min']:.2f} to "
                     f"{rate['max']:.2f})"
                 )
     show(result, as_json)

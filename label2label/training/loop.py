@@ -85,7 +85,7 @@ class _State:
         self.history.seconds += time.perf_counter() - self.saved_at
         self.saved_at = time.perf_counter()
 
-# %% ../../nbs/lib/training/loop.ipynb #4598e4bc
+# %% ../../nbs/lib/training/loop.ipynb #323ce312
 _READ_EVERY = 25  # steps
 
 
@@ -123,7 +123,9 @@ class Trainer(_State):
         """Train to the end, and leave the weights to keep in the network."""
         spec, history, first = self.spec, self.history, self.accelerator.is_main_process
         trained, source = inputs_for(self.network, spec, self.table, "train")
-        model = self.accelerator.prepare_model(training_twin(trained, spec.runtime.compile).train())
+        twin = training_twin(trained, spec.runtime.compile).train()
+        # Placing it again would copy its BatchNorm statistics, which must stay the network's own.
+        model = self.accelerator.prepare_model(twin, device_placement=False)
         with progress(
             self.title, self.total, "step", initial=history.step, disable=not first
         ) as bar:

@@ -1,0 +1,67 @@
+"""What thresholds, continuing and int8 are worth on real photos. These train for minutes."""
+
+import time
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import label2label
+from label2label.data.registry import load_dataset
+from label2label.data.splits import first_drawn
+from label2label.evaluation.metrics import threshold_metrics
+from label2label.training.request import requested
+from label2label.training.train import get_run
+
+pytestmark = pytest.mark.slow
+SEEDS = range(3)
+
+
+@pytest.mark.parametrize("dataset", ["clothing", "pa100k"])
+def test_fitted_thresholds_raise_their_objective(dataset, real_data):
+    truth, gains = load_dataset(dataset, pilot=True).truth("test"), []
+    runs = [label2label.train(dataset, profile="cpu", seed=seed, pilot=True) for seed in SEEDS]
+    for objective, metric in ("f1", "macro_f1"), ("balanced", "mA"):
+        fitted = []
+        for run in runs:
+            limits = list(label2label.load(run).thresholds(objective).values())
+            margins = expit(run.scores()["final"].astype(float)) - limits
+            fitted.append(threshold_metrics(margins, truth, "logit")[metric])
+        half = np.mean([run.metrics[metric] for run in runs])
+        print(f"\n{dataset}, test {metric}: {half:.2f} at one half, {np.mean(fitted):.2f} fitted")
+        gains.append(np.mean(fitted) - half)
+    assert min(gains) >= 3
+
+
+def test_continuing_matches_training_afresh(real_data, tmp_path):
+    whole = load_dataset("clothing")
+    train = whole.rows("train")
+    kept = np.delete(np.arange(len(whole.images)), train[first_drawn(whole.images[train], 200)])
+    earlier_table, found = whole.take(kept).with_labels(np.arange(1, len(whole.labels))), []
+    for seed in SEEDS:
+        earlier = get_run(
+            requested(earlier_table, None, "cpu", seed, {}, None, None), earlier_table
+        )
+        found.append([])
+        for name, how in ("afresh", {"profile": "cpu"}), ("continued", {"init": earlier}):
+            start = time.process_time()
+            run = label2label.train("clothing", seed=seed, out=tmp_path / f"{name}{seed}", **how)
+            found[-1].append(
+                [run.metrics["error"], run.metrics["mAP"], time.process_time() - start]
+            )
+    (afresh, continued), spread = np.mean(found, 0), np.ptp(found, 0)[0]
+    print(
+        f"\nTest error, mAP and CPU seconds. Afresh: {afresh.round(2)}, over a range of {spread.round(2)}."
+    )
+    print(f"Continued with 200 more images and the label {whole.labels[0]}: {continued.round(2)}.")
+    assert continued[0] <= afresh[0] + spread[0] and continued[1] >= afresh[1] - spread[1]
+    assert continued[2] <= afresh[2] / 3
+
+
+def test_int8_barely_moves_the_lfwa_error(real_data, tmp_path):
+    run, table = label2label.train("lfwa", profile="best"), load_dataset("lfwa")
+    print(label2label.export(run, tmp_path / "int8.onnx", int8=True)["measured_on"])
+    scores = label2label.predict(tmp_path / "int8.onnx", table.paths(table.rows("test")))
+    error = label2label.evaluate(scores, "lfwa", split="test")["error"]
+    print(f"\nLFWA test error of best, seed 0: {run.metrics['error']:.3f}, in int8 {error:.3f}")
+    assert abs(error - run.metrics["error"]) <= 0.1
