@@ -165,9 +165,8 @@ def test_twelve_megapixels(tmp_path):
     )
     tasks = {draft: partial(Framing(128, 128, draft=draft).read, path) for draft in (False, True)}
     whole, draft = map(np.median, take_turns(tasks, torch.device("cpu"), 7).values())
-    print(
-        f"\nA {path.stat().st_size / 1e6:.1f} MB JPEG of 12 MP: {1000 * whole:.0f} ms, as a draft {1000 * draft:.0f} ms"
-    )
+    size = f"{path.stat().st_size / 1e6:.1f} MB"
+    print(f"\nA {size} JPEG of 12 MP: {1000 * whole:.0f} ms, as a draft {1000 * draft:.0f} ms")
     assert whole >= 4 * draft
 
 

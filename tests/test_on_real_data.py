@@ -50,9 +50,7 @@ def test_continuing_matches_training_afresh(real_data, tmp_path):
                 [run.metrics["error"], run.metrics["mAP"], time.process_time() - start]
             )
     (afresh, continued), spread = np.mean(found, 0), np.ptp(found, 0)[0]
-    print(
-        f"\nTest error, mAP and CPU seconds. Afresh: {afresh.round(2)}, over a range of {spread.round(2)}."
-    )
+    print(f"\nTest error, mAP, CPU seconds. Afresh: {afresh.round(2)}; range: {spread.round(2)}.")
     print(f"Continued with 200 more images and the label {whole.labels[0]}: {continued.round(2)}.")
     assert continued[0] <= afresh[0] + spread[0] and continued[1] >= afresh[1] - spread[1]
     assert continued[2] <= afresh[2] / 3

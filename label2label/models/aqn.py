@@ -23,13 +23,13 @@ from label2label.models.layers import (
 )
 from .losses import AttributeLoss
 
-# %% ../../nbs/lib/models/aqn.ipynb #0891d369
+# %% ../../nbs/lib/models/aqn.ipynb #3cdf40a4
 class AQNOptions(TransformerOptions):
-    aqn_layers: PositiveInt = 1  # L
-    image_positions: bool = True  # P
+    aqn_layers: PositiveInt = 1  # L, the AQN's decoder layers
+    image_positions: bool = True  # add the position code P to the regions' keys
     aqn_norm: bool = False  # a BatchNorm on the AQN's logits
     query_encoder: bool = False  # the queries first pass one encoder layer
-    query_norm: bool = False  # and then a LayerNorm
+    query_norm: bool = False  # the queries then pass a LayerNorm
     token_std: PositiveFloat = 1.0  # the initial spread of queries and words
 
     @property

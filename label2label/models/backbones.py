@@ -18,15 +18,16 @@ from ..errors import UserError, unknown
 from .hub import HubBackbone
 from .interface import Options
 
-# %% ../../nbs/lib/models/backbones.ipynb #b051091f
+# %% ../../nbs/lib/models/backbones.ipynb #df10d41a
 class BackboneOptions(Options):
-    backbone: str = "resnet50.a1_in1k"
-    pretrained: bool = True
+    backbone: str = "resnet50.a1_in1k"  # a timm name, hf:NAME for transformers, or tiny
+    pretrained: bool = True  # start from the published weights
     stage: int = -1  # the feature map, or Transformer block, to use; later layers are dropped
     pool: PositiveInt = 1  # average the grid over squares of this side
     freeze_backbone: bool = False  # nothing in it learns
     frozen_layers: tuple[str, ...] = ()  # names of layers that do not learn
     freeze_norm: bool = True  # BatchNorm keeps its pretrained statistics and weights
+    # Stochastic depth: the chance that a block is skipped.
     drop_path: float = Field(0.0, ge=0, lt=1)
 
 # %% ../../nbs/lib/models/backbones.ipynb #6a4c8184

@@ -15,10 +15,10 @@ from torch.nn import functional as F
 
 from .interface import Head, LabelSpace, Options
 
-# %% ../../nbs/lib/models/cnn_rnn.ipynb #69e9eaf5
+# %% ../../nbs/lib/models/cnn_rnn.ipynb #5d3c939e
 class CNNRNNOptions(Options):
-    width: PositiveInt = 512  # of the LSTM and of the joint embedding
-    beams: PositiveInt = 3
+    width: PositiveInt = 512  # the size of the LSTM and of the joint embedding
+    beams: PositiveInt = 3  # sentences that the beam search keeps
     longest: PositiveInt = 10  # the most steps of a predicted sentence
 
 

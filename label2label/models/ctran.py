@@ -17,9 +17,9 @@ from .layers import Classifier, PostNormLayer, ToRegions, TransformerOptions
 from .losses import AttributeLoss
 from .processes import processes, uniform_like
 
-# %% ../../nbs/lib/models/ctran.ipynb #0c12fd99
+# %% ../../nbs/lib/models/ctran.ipynb #edfdf934
 class CTranOptions(TransformerOptions):
-    encoder_layers: PositiveInt = 3
+    encoder_layers: PositiveInt = 3  # layers over the regions and the labels
     reveal: float = Field(0.75, ge=0, lt=1)  # the largest share of labels revealed in training
     token_std: PositiveFloat = 1.0  # the initial spread of the label and state embeddings
 

@@ -15,12 +15,12 @@ from .interface import LabelSpace
 from .language import MASKED, REVEALED, LanguageOptions, language_model
 from .processes import uniform_like
 
-# %% ../../nbs/lib/models/label2label.ipynb #830a24f9
+# %% ../../nbs/lib/models/label2label.ipynb #fda6c091
 _PACE = 60  # w must travel several units, and AdamW moves a weight by about its rate per step
 
 
 class Label2LabelOptions(LanguageOptions):
-    mask_ratio: float = Field(0.1, ge=0, le=1)  # alpha
+    mask_ratio: float = Field(0.1, ge=0, le=1)  # alpha, the share of words masked in training
     reveal_words: float = Field(0.0, ge=0, lt=1)  # the largest share of true labels shown
 
 

@@ -18,16 +18,16 @@ from .aqn import AQNOptions
 from .layers import Classifier, Decoder, Regions
 from .positions import sine_code
 
-# %% ../../nbs/lib/models/language.ipynb #b4eab423
+# %% ../../nbs/lib/models/language.ipynb #aebd1f33
 ABSENT, PRESENT, MASKED = 0, 1, 2
 REVEALED = 3  # added to ABSENT or PRESENT, for a label that is known and not guessed
 
 
 class SecondStackOptions(AQNOptions):
-    mlm_layers: PositiveInt = 2  # D
-    mlm_dropout: float | None = Field(None, ge=0, lt=1)  # by default, the AQN's
+    mlm_layers: PositiveInt = 2  # D, the layers of the second stack
+    mlm_dropout: float | None = Field(None, ge=0, lt=1)  # its dropout; by default, the AQN's
     mlm_norm: bool = True  # a BatchNorm on the second stack's logits
-    mlm_weight: float = Field(1.0, ge=0)  # lambda
+    mlm_weight: float = Field(1.0, ge=0)  # lambda, the weight of its loss
 
 
 class LanguageOptions(SecondStackOptions):

@@ -17,15 +17,16 @@ from .losses import LossOptions
 from .positions import grid_code
 from .processes import processes
 
-# %% ../../nbs/lib/models/layers.ipynb #1fa5b6a2
+# %% ../../nbs/lib/models/layers.ipynb #64469ec2
 class TransformerOptions(LossOptions):
     """The sizes of a layer. The defaults are the supplement's Table 5."""
 
-    width: PositiveInt = 2048
-    feedforward: PositiveInt = 2048
-    heads: PositiveInt = 4
-    dropout: float = Field(0.1, ge=0, lt=1)
-    classifier_dropout: float = Field(0.0, ge=0, lt=1)  # on what each label's classifier reads
+    width: PositiveInt = 2048  # d, the size of each token
+    feedforward: PositiveInt = 2048  # the hidden size of each feed-forward network
+    heads: PositiveInt = 4  # attention heads in each layer
+    dropout: float = Field(0.1, ge=0, lt=1)  # within each layer
+    # Dropout on what each label's classifier reads.
+    classifier_dropout: float = Field(0.0, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _divisible(self) -> Self:

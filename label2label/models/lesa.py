@@ -38,15 +38,15 @@ def distribution_loss(by_attention: Tensor, targets: Tensor) -> Tensor:
     votes = by_attention.softmax(1) * (targets > 0.5)[:, None]
     return votes.sum(2).square().mean()
 
-# %% ../../nbs/lib/models/lesa.ipynb #eccb3d76
+# %% ../../nbs/lib/models/lesa.ipynb #46db29b7
 class SharedOptions(RegionOptions):
-    attentions: PositiveInt = 10  # M
+    attentions: PositiveInt = 10  # M, the number of shared attentions
 
 
 class LESAOptions(SharedOptions):
-    diversity_weight: NonNegativeFloat = 1e-2
-    relevance_weight: NonNegativeFloat = 1e-3
-    distribution_weight: NonNegativeFloat = 1e-4
+    diversity_weight: NonNegativeFloat = 1e-2  # of the loss that keeps the attentions apart
+    relevance_weight: NonNegativeFloat = 1e-3  # of the loss that makes attending worthwhile
+    distribution_weight: NonNegativeFloat = 1e-4  # of the loss that spreads labels over them
 
 
 class SharedAttention(RegionHead):

@@ -17,8 +17,9 @@ from ..errors import UserError
 from .interface import LabelSpace, Options
 from .processes import processes, total
 
-# %% ../../nbs/lib/models/losses.ipynb #6e87c7e4
+# %% ../../nbs/lib/models/losses.ipynb #0c55a464
 class LossOptions(Options):
+    # The weighting of the binary cross-entropy.
     loss: Literal["plain", "weighted", "asymmetric"] = "plain"
     average_over: Literal["cells", "images"] = "cells"  # "images" sums over the attributes
     clamp: PositiveFloat | None = 10.0  # the largest logit that the loss sees

@@ -30,10 +30,10 @@ class WARP(Head):
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         return warp_loss(self(features)["final"], targets)
 
-# %% ../../nbs/lib/models/pooled.ipynb #36487ba6
+# %% ../../nbs/lib/models/pooled.ipynb #f5ac20e8
 class WSABIEOptions(Options):
-    rank: PositiveInt = 100
-    bound: PositiveFloat = 1.0
+    rank: PositiveInt = 100  # the size of the joint embedding
+    bound: PositiveFloat = 1.0  # the greatest length of a vector in it
 
 
 class WSABIE(Head):
@@ -58,9 +58,9 @@ class WSABIE(Head):
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         return warp_loss(self(features)["final"], targets)
 
-# %% ../../nbs/lib/models/pooled.ipynb #c011x13
+# %% ../../nbs/lib/models/pooled.ipynb #4fb8d475
 class Fast0TagOptions(VectorOptions):
-    width: PositiveInt = 2048  # of the two hidden layers
+    width: PositiveInt = 2048  # the size of the two hidden layers
 
 
 class Fast0Tag(VectorHead):

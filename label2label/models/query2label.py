@@ -15,10 +15,10 @@ from .layers import Classifier, PostNormLayer, ToRegions, TransformerOptions
 from .losses import AttributeLoss
 from .positions import grid_code
 
-# %% ../../nbs/lib/models/query2label.ipynb #9592c270
+# %% ../../nbs/lib/models/query2label.ipynb #9427a837
 class Query2LabelOptions(TransformerOptions):
-    feedforward: PositiveInt = 8192
-    decoder_layers: PositiveInt = 2
+    feedforward: PositiveInt = 8192  # the hidden size of each feed-forward network
+    decoder_layers: PositiveInt = 2  # layers in which the labels read the regions
     token_std: PositiveFloat = 1.0  # the initial spread of the label embeddings
 
 

@@ -16,9 +16,9 @@ from .aqn import AQN
 from .interface import LabelSpace
 from .language import MASKED, SecondStackOptions, TransformerLM, second_stack
 
-# %% ../../nbs/lib/models/reconstruction.ipynb #19c32d02
+# %% ../../nbs/lib/models/reconstruction.ipynb #3b2c2150
 class ReconstructionOptions(SecondStackOptions):
-    reconstruct: Literal["feature", "score", "label"] = "label"
+    reconstruct: Literal["feature", "score", "label"] = "label"  # what the second stack copies
 
     @property
     def normalises_logits(self) -> bool:

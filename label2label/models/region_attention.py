@@ -16,9 +16,9 @@ from .interface import LabelSpace
 from .ranking import ranking_loss
 from .zero_shot import VectorHead, VectorOptions
 
-# %% ../../nbs/lib/models/region_attention.ipynb #8e02d257
+# %% ../../nbs/lib/models/region_attention.ipynb #87313bd6
 class RegionOptions(VectorOptions):
-    width: PositiveInt | None = None  # of a region; by default, the backbone's
+    width: PositiveInt | None = None  # the size of a region's vector; by default, the backbone's
 
 
 class Attended(NamedTuple):

@@ -16,10 +16,10 @@ from torch.nn import functional as F
 from ..errors import UserError
 from .interface import Head, LabelSpace, Options
 
-# %% ../../nbs/lib/models/zero_shot.ipynb #4f0be244
+# %% ../../nbs/lib/models/zero_shot.ipynb #68d680f5
 class VectorOptions(Options):
-    vectors: str = "glove"  # see `data.vectors`
-    log_softmax: bool = False
+    vectors: str = "glove"  # glove, sentence, hashed, backbone, or a GloVe file
+    log_softmax: bool = False  # turn each image's scores into a log-softmax over the labels
 
 
 class VectorHead(Head):

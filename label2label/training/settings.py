@@ -25,7 +25,7 @@ from ..data.images import Framing
 from ..models.backbones import BackboneOptions
 from ..models.interface import Options
 
-# %% ../../nbs/lib/training/settings.ipynb #eefce2b8
+# %% ../../nbs/lib/training/settings.ipynb #f82be937
 def _square(size: Any) -> Any:
     if isinstance(size, str):  # 128x64
         size = re.split(r"\s*[xX×,]\s*", size.strip("() "))
@@ -36,45 +36,49 @@ def _square(size: Any) -> Any:
 class Recipe(BackboneOptions):
     """The backbone, the input and the optimisation."""
 
+    # The input's height and width, as 128x64; or one number for both.
     size: Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_square)] = (250, 250)
-    crop: float = Field(1.0, gt=0, le=1)
+    crop: float = Field(1.0, gt=0, le=1)  # the central share of each side that is kept
     keep_shape: bool = False  # cut the longer side, where by default it is squeezed
     draft: bool = False  # decode a large JPEG at a fraction of its size, which is quicker
-    shift: NonNegativeInt = 0
-    flip: bool = True
-    randaugment: int = Field(0, ge=0, le=30)
-    randaugment_ops: Literal["torchvision", "faces"] = "torchvision"  # see `data/face_augment`
-    mixup: float = Field(0.0, ge=0, le=1)
+    shift: NonNegativeInt = 0  # the largest random shift in training, in pixels
+    flip: bool = True  # mirror half of the training images
+    randaugment: int = Field(0, ge=0, le=30)  # RandAugment's magnitude; 0 turns it off
+    # Its operations: torchvision's, or those of the authors' face recipe.
+    randaugment_ops: Literal["torchvision", "faces"] = "torchvision"
+    mixup: float = Field(0.0, ge=0, le=1)  # the share of batches that are blended with themselves
     grow_from: float = Field(1.0, gt=0, le=1)  # the first step's images, as a share of `size`
     mirror: bool = False  # predict from the image and its mirror image
 
-    optimizer: Literal["sgd", "adamw", "rmsprop"] = "sgd"
-    lr: PositiveFloat = 0.01
+    optimizer: Literal["sgd", "adamw", "rmsprop"] = "sgd"  # sgd and rmsprop have momentum
+    lr: PositiveFloat = 0.01  # the learning rate
     layer_decay: float = Field(1.0, gt=0, le=1)  # a backbone block's rate, over the next one's
-    head_lr: PositiveFloat | None = None  # by default, `lr`
+    head_lr: PositiveFloat | None = None  # the head's rate; by default, `lr`
     norm_lr: PositiveFloat | None = None  # for a BatchNorm on the logits; by default, the head's
     prior_bias: bool = False  # each logit starts at the log-odds of its label's frequency
-    weight_decay: NonNegativeFloat = 1e-3
+    weight_decay: NonNegativeFloat = 1e-3  # the L2 penalty; with adamw, its decoupled decay
     clip_norm: PositiveFloat | None = None  # the greatest length of the whole gradient
+    # How the rate falls: along a cosine, or when validation stops improving.
     schedule: Literal["cosine", "plateau", "decay"] = "cosine"
     patience: PositiveInt = 5  # the fewest validations between two cuts of the rate
     smoothing: float = Field(0.5, gt=0, le=1)  # for "decay": the weight of the newest score
-    warmup: float = Field(0.0, ge=0, lt=1)  # a share of all steps
-    batch_size: PositiveInt = 16  # over all processes
-    epochs: PositiveInt = 60
-    steps: PositiveInt | None = None  # if given, in place of `epochs`
+    warmup: float = Field(0.0, ge=0, lt=1)  # the share of all steps over which the rate rises
+    batch_size: PositiveInt = 16  # images in a step, over all processes
+    epochs: PositiveInt = 60  # passes over the training images
+    steps: PositiveInt | None = None  # optimiser steps; if given, in place of `epochs`
     fewest_steps: NonNegativeInt = 0  # a small data set gets more epochs, to reach this
-    most_steps: PositiveInt | None = None  # and a large one fewer
+    most_steps: PositiveInt | None = None  # a large data set gets fewer epochs, to stay within this
     most_images: PositiveInt | None = None  # train on only this many, as for a learning curve
     checks: PositiveInt | None = None  # how often to validate; by default, after each epoch
 
     # The validation metric that drives the schedule, and `keep`.
     monitor: str = Field("error", pattern=r"^(error|mA|mAP|f1@\d+)$")
-    keep: Literal["best", "last", "average"] = "best"  # see `training/averaging` for the third
+    # The weights of the best check, of the last step, or the last third's mean.
+    keep: Literal["best", "last", "average"] = "best"
     refit: bool = False  # train on the validation images too, and so validate nothing
     parent: str | None = None  # a method that is trained first, and frozen
     zero_shot: NonNegativeInt | None = None  # the fold whose labels stay unseen
-    folds: NonNegativeInt = 0  # 2 or more: a head for each fold, and a probe; see `models/transfer`
+    folds: NonNegativeInt = 0  # 2 or more: a head for each fold, and a linear probe
     feature_dropout: float = Field(0.0, ge=0, lt=1)  # with `folds`: the share of channels dropped
     init: str | None = None  # set by --init: a digest of the weights that training starts from
     init_share: float = Field(0.25, gt=0, le=1)  # with --init: the share of the steps that is taken
@@ -117,7 +121,8 @@ class Recipe(BackboneOptions):
 class Runtime(Options):
     """How a run is carried out."""
 
-    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"  # of training; see `hardware`
+    # Of training; auto takes the quickest that the device has.
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
     compile: bool = False  # torch.compile the network; on a CPU this needs a C++ compiler
     loader_workers: NonNegativeInt | None = None  # by default none on a CPU, and up to 8 with CUDA
     cache_mb: NonNegativeFloat = 2048  # the frames of a split that need more go to disk
