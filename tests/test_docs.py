@@ -6,8 +6,9 @@ import shlex
 import shutil
 
 import nbformat
-import pytest
-from support import ROOT, blocks, tool
+from support import ROOT, blocks, command, tool
+
+from label2label.reporting.settings_page import settings_page
 
 
 def register(path, table, statement, line):
@@ -18,15 +19,29 @@ def register(path, table, statement, line):
     nbformat.write(notebook, path)
 
 
-def test_a_method_and_a_data_set_are_added_as_described(toy, tmp_path):
+def test_a_method_in_another_package_trains_loads_and_takes_a_row(toy, tmp_path):
+    (package := tmp_path / "peak").mkdir()
+    (package / "peak.py").write_text(blocks("extending.md", "python")[0])
+    (package / "pyproject.toml").write_text(blocks("extending.md", "toml")[0])
+    tool("pip", "install", "--no-build-isolation", "--target", tmp_path / "site", package)
+    place = {"cwd": tmp_path, "PYTHONPATH": tmp_path / "site"}
+    for line in blocks("extending.md", "sh")[0].splitlines():
+        tool(*shlex.split(line), **place)
+    scores = tool("label2label", "predict", "peak-run", toy.paths()[0], **place).stdout
+    assert scores.startswith("image,red disc") and len(scores.splitlines()) == 2
+    (path,) = (tmp_path / "peak-reports/toy/smoke").glob("04*.json")
+    assert "peak" in [line["Row"] for line in json.loads(path.read_text())["tables"]["table_3"]]
+    assert "'peak'" in command("predict", tmp_path / "peak-run", toy.paths()[0], status=2).stderr
+
+
+def test_a_data_set_is_added_as_described(toy, tmp_path):
     shutil.copy(ROOT / "settings.ini", tmp_path)
     for name in "nbs", "data_manifests", "published":
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns(".*"))
-    text, cells = (ROOT / "docs/extending.md").read_text(), blocks("extending.md", "python")
-    for i, path in enumerate(["nbs/lib/models/peak.ipynb", "nbs/lib/data/shapes.ipynb"]):
-        assert path in text
-        own = [nbformat.v4.new_code_cell(code) for code in cells[2 * i : 2 * i + 2]]
-        nbformat.write(nbformat.v4.new_notebook(cells=own), tmp_path / path)
+    text, path = (ROOT / "docs/extending.md").read_text(), "nbs/lib/data/shapes.ipynb"
+    assert path in text
+    cells = [nbformat.v4.new_code_cell(code) for code in blocks("extending.md", "python")[1:]]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / path)
     edits = re.findall(r"In `(\S+)`, add `(.+?)`, and `(.+?)` to\s`(\w+)`", text)
     for path, statement, line, table in edits:
         register(tmp_path / path, table, statement, line)
@@ -37,13 +52,12 @@ def test_a_method_and_a_data_set_are_added_as_described(toy, tmp_path):
     shutil.copytree(toy.root, data / "shapes/images")
     lines = [f"{toy.images[i]} {toy.values[i, 0]} {toy.values[i, 4]}" for i in range(100)]
     (data / "shapes/labels.txt").write_text("\n".join(lines))
-    for command in blocks("extending.md", "sh")[0].splitlines():
-        tool(*shlex.split(command), cwd=tmp_path, PYTHONPATH=tmp_path, LABEL2LABEL_DATA=data)
+    for line in blocks("extending.md", "sh")[1].splitlines():
+        tool(*shlex.split(line), cwd=tmp_path, PYTHONPATH=tmp_path, LABEL2LABEL_DATA=data)
 
     (path,) = (tmp_path / "reports/shapes/smoke").glob("02_train*.json")
     report = json.loads(path.read_text())
-    assert report["title"].endswith("Shapes") and report["findings"][0].startswith("peak has")
-    assert {"Setting": "peak_dropout", "Value": "0.0"} in report["tables"]["configuration"]
+    assert report["title"].endswith("Shapes") and report["findings"][0].startswith("fc has")
 
 
 def test_the_api_examples_run():
@@ -52,9 +66,24 @@ def test_the_api_examples_run():
         assert names["logits"].shape == shape
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_the_page_of_settings_is_current():
+    assert (ROOT / "docs/settings.md").read_text() == settings_page() + "\n", "Run `make export`."
+
+
+def prose(page):
+    if page.suffix == ".md":
+        return page.read_text()
+    return "\n".join(c.source for c in nbformat.read(page, 4).cells if c.cell_type == "markdown")
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("nbs/**/*.ipynb")]
+    broken = []
+    for page in (page for page in pages if ".ipynb_checkpoints" not in page.parts):
+        for link, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", prose(page)):
+            target = page.parent / link if link else page
+            titles = re.findall("(?m)^#+ (.*)", prose(target)) if anchor and target.exists() else []
+            anchors = ["", *("-".join(re.sub(r"[^\w -]", "", t).lower().split()) for t in titles)]
+            if not target.exists() or anchor not in anchors:
+                broken.append(f"{page.name}: {link}#{anchor}")
+    assert broken == []

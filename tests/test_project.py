@@ -2,10 +2,12 @@
 
 import shutil
 
+import nbformat
 import pytest
 from support import ROOT, tool
 
 LIBRARY = sorted(path for path in (ROOT / "nbs" / "lib").rglob("*.ipynb") if "/." not in str(path))
+TEACHING = [ROOT / "nbs" / "index.ipynb", *sorted(ROOT.glob("nbs/guide/*.ipynb"))]
 
 
 def contents(folder, pattern):
@@ -29,8 +31,18 @@ def test_library_notebooks(folder):
     assert all(f"{path.name}: " in done.stdout for path in LIBRARY if path.parent == folder)
 
 
-def test_the_tour():
-    assert "index.ipynb: " in tool("nbdev_test", "--path", "nbs/index.ipynb", "--timing").stdout
+@pytest.mark.parametrize("path", TEACHING, ids=lambda path: path.stem)
+def test_the_tour_and_the_guide(path):
+    assert f"{path.name}: " in tool("nbdev_test", "--path", path, "--timing").stdout
+    outputs = [o for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", [])]
+    assert sum("image/png" in o.get("data", {}) for o in outputs) >= 3, "Commit it with outputs."
+    assert not any(o.output_type == "error" for o in outputs) and path.stat().st_size < 1e6
+
+
+@pytest.mark.slow
+def test_the_cells_that_need_pretrained_weights():
+    path = "nbs/guide/5_new_labels.ipynb"
+    assert "ipynb: " in tool("nbdev_test", "--path", path, "--flags", "weights", "--timing").stdout
 
 
 def test_export_is_current(checkout):

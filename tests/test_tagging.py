@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import trees
+from sklearn.metrics import average_precision_score
 from support import same_weights
 
 import label2label
@@ -18,6 +19,8 @@ from label2label.data.registry import load_dataset
 from label2label.data.sparse import Sparse
 from label2label.data.vectors import label_vectors
 from label2label.evaluation.metrics import metrics
+from label2label.experiments.rows import Row
+from label2label.experiments.study import Study
 from label2label.training.scoring import frames_for
 from label2label.training.spec import specify
 from label2label.training.train import get_run
@@ -108,7 +111,16 @@ def test_the_tagging_reports_run_on_small_trees(dataset, data):
     assert (
         len(reports["07"]["runs"]) == 9 and "Published mAP" in reports["07"]["tables"]["table_1"][0]
     )
-    assert all(row["Ours, ZSL mAP"] > 0 for row in reports["08"]["tables"]["methods"])
+    # The zero-shot table's figure is scikit-learn's, from the run's scores of the unseen labels.
+    study = Study(dataset, "smoke", settings={"steps": 2}, pilot=True)
+    spec, table = study.spec(Row("lesa", {"zero_shot": 0})), study.table
+    scores, truth = get_run(spec, table).scores()["final"][:], table.truth("test")[:]
+    counted = (truth[:, :81] == 1).any(1) if dataset == "nuswide" else slice(None)
+    unseen = table.protocol.folds[0]
+    pairs = zip(truth[counted].T[unseen], scores[counted].T[unseen], strict=True)
+    each = [average_precision_score(y[y >= 0], z[y >= 0]) for y, z in pairs if (y == 1).any()]
+    shown = {row["Row"]: row["Ours, ZSL mAP"] for row in reports["08"]["tables"]["methods"]}
+    assert shown["LESA (M = 10)"] == pytest.approx(100 * np.mean(each), abs=0.01)
 
 
 @pytest.mark.parametrize("dataset", ["nuswide", pytest.param("openimages", marks=pytest.mark.slow)])
