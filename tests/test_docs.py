@@ -6,6 +6,7 @@ import shlex
 import shutil
 
 import nbformat
+import pytest
 from support import ROOT, blocks, command, tool
 
 from label2label.reporting.settings_page import settings_page
@@ -61,9 +62,12 @@ def test_a_data_set_is_added_as_described(toy, tmp_path):
 
 
 def test_the_api_examples_run():
-    for code, shape in zip(blocks("api.md", "python"), [(240, 12), (4, 2)], strict=True):
-        exec(code, names := {})
-        assert names["logits"].shape == shape
+    first, second, third = blocks("api.md", "python")
+    exec(first + "\n" + second, names := {})
+    assert names["logits"].shape == (240, 12) and names["scores"].shape == (1, 13)
+    assert list(names["tags"]) == ["image", "tags"] and names["grid"].sum() == pytest.approx(1)
+    exec(third, names := {})
+    assert names["logits"].shape == (4, 2)
 
 
 def test_the_page_of_settings_is_current():

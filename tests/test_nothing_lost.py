@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -145,13 +146,15 @@ def test_an_emptied_cache_is_made_again(sheet, toy, tmp_path, monkeypatch):
 
 
 def test_ctrl_c_in_a_report_is_no_traceback(tmp_path):
-    arguments = ["report", "02", "--profile", "smoke", "--set", "steps=99999", "--out", tmp_path]
+    arguments = ["report", "02", "--profile", "smoke", "--set", "steps=9999", "--out", tmp_path]
     program = [Path(sys.executable).parent / "label2label", *arguments]
-    with subprocess.Popen(program, stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(program, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         line = next(line for line in process.stderr if "Training" in line)
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
-    assert "of 99,999 steps" in line and "left" in line  # progress reaches a log
+    assert "of 9,999 steps" in line and "left" in line  # progress reaches a log
+    assert not list(tmp_path.glob("toy/smoke/*.html"))
     assert process.returncode in (2, 130) and "Traceback" not in rest, rest
 
 

@@ -120,7 +120,7 @@ def test_the_tagging_reports_run_on_small_trees(dataset, data):
     pairs = zip(truth[counted].T[unseen], scores[counted].T[unseen], strict=True)
     each = [average_precision_score(y[y >= 0], z[y >= 0]) for y, z in pairs if (y == 1).any()]
     shown = {row["Row"]: row["Ours, ZSL mAP"] for row in reports["08"]["tables"]["methods"]}
-    assert shown["LESA (M = 10)"] == pytest.approx(100 * np.mean(each), abs=0.01)
+    assert shown["LESA (M=10)"] == pytest.approx(100 * np.mean(each), abs=0.01)
 
 
 @pytest.mark.parametrize("dataset", ["nuswide", pytest.param("openimages", marks=pytest.mark.slow)])

@@ -142,11 +142,13 @@ def test_the_paper_profile_takes_steps(dataset, method, real_data, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_paper_profile_lowers_its_loss_on_lfwa(real_data, tmp_path):
-    table = load_dataset("lfwa")
-    few = table.take(np.concatenate([table.rows("train")[::44], table.rows("val")[:2]]))
-    settings = {"steps": 8, "score_test": False, "keep": "last"}
-    run = train.get_run(specify("lfwa", "label2label", "paper", 0, settings), few, tmp_path)
+@pytest.mark.parametrize("dataset", ["lfwa", "pa100k"])
+def test_the_paper_profile_lowers_its_loss(dataset, real_data, tmp_path):
+    table = load_dataset(dataset, pilot=True)
+    rows = table.rows("train")
+    few = table.take(np.concatenate([rows[:: len(rows) // 128], table.rows("val")[:2]]))
+    settings = {"steps": 8, "checks": 1, "score_test": False, "keep": "last"}
+    run = train.get_run(specify(dataset, "label2label", "paper", 0, settings), few, tmp_path)
     losses = [loss for _, loss, _ in run.record["history"]["losses"]]
     print(f"\nLosses: {losses}")
     assert np.mean(losses[-3:]) < np.mean(losses[:3])
