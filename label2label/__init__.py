@@ -28,11 +28,22 @@ from .errors import UserError
 if TYPE_CHECKING:
     from label2label.inference.model import Model as Model
 
-# %% ../nbs/lib/package.ipynb #dc9848f1
-_all_ = [bench, check_data, compare, evaluate, export, import_checkpoint, load, predict, report]
-
-# %% ../nbs/lib/package.ipynb #eb41ff74
-_all_ = [review, tag, train, UserError]
+# %% ../nbs/lib/package.ipynb #16516002
+_all_ = [
+    bench,
+    check_data,
+    compare,
+    evaluate,
+    export,
+    import_checkpoint,
+    load,
+    predict,
+    report,
+    review,
+    tag,
+    train,
+    UserError,
+]
 
 
 def __getattr__(name: str) -> type:

@@ -18,7 +18,7 @@ from .commands.training import check, import_, report, train
 from .commands.using import export, predict, tag
 from .errors import NeedsOptions, UserError
 
-# %% ../nbs/lib/cli.ipynb #595b90fc
+# %% ../nbs/lib/cli.ipynb #b3b0cd74
 app = typer.Typer(
     help="Multi-label image recognition, and the reports that check its papers.",
     no_args_is_help=True,
@@ -32,7 +32,7 @@ app.add_typer(_data, name="data")
 for _command in train, predict, tag, export:
     app.command()(_command)
 app.command(context_settings={"allow_extra_args": True})(evaluate)
-for _command in compare, review, report, bench:  # type: ignore[assignment]
+for _command in compare, review, report, bench:
     app.command()(_command)
 app.command("import")(import_)
 

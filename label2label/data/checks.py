@@ -17,7 +17,7 @@ from .sparse import Cells, count, select
 from .table import SPLITS, LabelTable
 from ..errors import some
 
-# %% ../../nbs/lib/data/checks.ipynb #ae06538e
+# %% ../../nbs/lib/data/checks.ipynb #3f7805c1
 def label_warnings(
     labels: Sequence[str], values: Cells, split: np.ndarray | None = None
 ) -> list[str]:
@@ -62,7 +62,7 @@ def group_warnings(groups: np.ndarray, split: np.ndarray) -> list[str]:
 def picture_warnings(paths: Sequence[Path], names: np.ndarray, split: np.ndarray) -> list[str]:
     """Identical files in two splits. Only files of equal size need to be read."""
     suspects = np.flatnonzero(_straddling([path.stat().st_size for path in paths], split))
-    digests = np.array([hashlib.sha256(paths[i].read_bytes()).hexdigest() for i in suspects])
+    digests = np.array([hashlib.sha256(paths[int(i)].read_bytes()).hexdigest() for i in suspects])
     if not len(twice := np.flatnonzero(_straddling(digests, split[suspects]))):
         return []
     copies = pd.Series(names[suspects[twice]]).groupby(digests[twice], sort=False).agg(some)

@@ -19,7 +19,7 @@ from .cells import is_list
 from .names import looks_like_image
 from ..errors import UserError
 
-# %% ../../nbs/lib/data/label_studio.ipynb #bce9b524
+# %% ../../nbs/lib/data/label_studio.ipynb #b4821852
 BOOKKEEPING = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time")
 
 
@@ -54,7 +54,7 @@ def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
             image = next(filter(looks_like_image, names), None) or names[0]
             done = [each for each in task["annotations"] if not each.get("was_cancelled")]
             for annotation in [each for each in done if each.get("ground_truth")] or done or [None]:
-                row = {"image": image, "annotation_id": annotation and 1, "annotator": ""}
+                row: Any = {"image": image, "annotation_id": annotation and 1, "annotator": ""}
                 for result in annotation["result"] if annotation else []:
                     if found := _names(result.get("value", {})):
                         row.setdefault(result["from_name"], []).extend(found)

@@ -17,10 +17,10 @@ from .names import looks_like_image
 from .sheets import Column, Sheet
 from ..errors import NeedsOptions, UserError, some, unknown
 
-# %% ../../nbs/lib/data/roles.ipynb #088aa83f
+# %% ../../nbs/lib/data/roles.ipynb #20bf57e0
 _REMARKS = re.compile("(note|remark|comment|description|caption|source|url)s?")
 _VALUE_HEADINGS = ("value", "confidence", "present", "score", "probability")
-WANTED = {truth: "1/0, -1/1, yes/no, true/false or empty", number: "a number"}
+WANTED: dict[Parser, str] = {truth: "1/0, -1/1, yes/no, true/false or empty", number: "a number"}
 
 
 def _holds_values(column: Column, parse: Parser) -> bool:

@@ -94,7 +94,7 @@ class Sheet:
     def refuse(self, row: int | np.integer, column: str, problem: str) -> UserError:
         return UserError(f"{self.source}, {self.place(row, column)}: {problem}")
 
-# %% ../../nbs/lib/data/sheets.ipynb #bdbfca9a
+# %% ../../nbs/lib/data/sheets.ipynb #0444c19e
 def _names_tags(heading: str, options: Columns) -> bool:
     return heading_key(heading) in TAG_HEADINGS + LABEL_HEADINGS or heading in options.label_column
 
@@ -102,8 +102,8 @@ def _names_tags(heading: str, options: Columns) -> bool:
 def _headings(header: list[str] | None, first: list[str], options: Columns) -> list[str]:
     """A heading for each cell of the `first` row of data."""
     if header is None:
-        image, labels = file_column(first) or 0, [f"label {j}" for j in range(1, len(first))]
-        return [*labels[:image], "image", *labels[image:]]
+        place, labels = file_column(first) or 0, [f"label {j}" for j in range(1, len(first))]
+        return [*labels[:place], "image", *labels[place:]]
     header = header[: max(j for j, heading in enumerate(header) if heading) + 1]
     if not any(first[len(header) :]):
         return header

@@ -31,7 +31,7 @@ from .ranking import rank
 from .summary import rounded
 from ..training.folder import RunFolder
 
-# %% ../../nbs/lib/evaluation/comparing.ipynb #60e39b7c
+# %% ../../nbs/lib/evaluation/comparing.ipynb #7df9bf55
 def _figures(
     scores: np.ndarray,
     truth: np.ndarray,
@@ -88,7 +88,7 @@ def compare_scores(
     (first, stored), (second, stored_too) = _scored(a, kind), _scored(b, kind)
     run = first.run if stored else second.run if stored_too else None
     known = read_truth(labels, run, reading)
-    known = part_of(known, split or (run and "test"), run or first.run or second.run)
+    known = part_of(known, split or ("test" if run else None), run or first.run or second.run)
     for side in first, second:
         own = side.run.split_of(known.images) if side.run else np.array([])
         if seen := int((own == "train").sum()):

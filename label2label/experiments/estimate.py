@@ -19,7 +19,7 @@ from ..models.fast import autocast
 from ..training.hardware import choose_dtype, default_device, tune
 from ..training.spec import RunSpec
 
-# %% ../../nbs/lib/experiments/estimate.ipynb #8df8505f
+# %% ../../nbs/lib/experiments/estimate.ipynb #adadd8ff
 def _warm(task: Callable[[], Any]) -> float:
     """The usual seconds of `task`. Its first calls choose kernels and claim memory."""
     return statistics.median(take_turns({0: task}, default_device(), rounds=3, warm_up=2)[0])
@@ -54,11 +54,10 @@ def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
             per_step[spec.method], features = _seconds(spec, table)
             if len(per_step) == 1:  # at worst, the cache is still empty
                 total += features * len(table.images) / spec.recipe.batch_size
-        steps = spec.recipe.total_steps(train)
+        steps: float = spec.recipe.total_steps(train)
         epochs = steps / spec.recipe.steps_per_check(train)
-        steps *= 1 - 2 / 3 * (
-            1 - (spec.recipe.grow_from**2 + spec.recipe.grow_from + 1) / 3
-        )  # small images
+        start = spec.recipe.grow_from  # the first steps have smaller images
+        steps *= 1 - 2 / 3 * (1 - (start**2 + start + 1) / 3)
         scored = epochs * (val + test * spec.runtime.watch_test) + val + test
         total += per_step[spec.method] * (
             steps / (2 if spec.parent else 1)

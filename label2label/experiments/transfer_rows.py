@@ -10,7 +10,7 @@ from .rows import Row
 from .study import Record, Study
 from ..training.profiles import Settings
 
-# %% ../../nbs/lib/experiments/transfer_rows.ipynb #a08cd173
+# %% ../../nbs/lib/experiments/transfer_rows.ipynb #bdd56d1d
 _SCHEME: Settings = {"folds": 2, "freeze_backbone": True, "reveal_words": 0.75, "mlm_norm": False}
 _AS_FOR_OWN_FILES: Settings = {"fewest_steps": 150, "refit": False}
 CHOICE_IMAGES = 500
@@ -35,7 +35,7 @@ def default_choice(study: Study) -> dict[str, list[Record]]:
     few = {"most_images": CHOICE_IMAGES, "score_test": False}
     own = _AS_FOR_OWN_FILES | {"size": 128}
     return {
-        "transfer": records_of(study.beside(seeds=1), transfer_row(study, **few)),
+        "transfer": records_of(study.beside(seeds=1), transfer_row(study, "label2label", **few)),
         "best": records_of(_best(study, seeds=1), Row("label2label", own | few)),
     }
 

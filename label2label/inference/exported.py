@@ -19,7 +19,7 @@ from ..errors import UserError
 from .model import Model, Scorer
 from .runtimes import RUNTIMES, Session, installed, need, open_session
 
-# %% ../../nbs/lib/inference/exported.ipynb #ae66d37a
+# %% ../../nbs/lib/inference/exported.ipynb #766884b7
 def check_pixels(framing: Framing) -> np.ndarray:
     """Three smooth patterns (3, H, W, 3)."""
     image, row, column, colour = np.ogrid[1:4, : framing.height, : framing.width, 1:4]
@@ -34,8 +34,8 @@ def agrees(session: Session, framing: Framing, check: dict[str, Any]) -> bool:
 
 def metadata(model: Model, check: dict[str, Any]) -> dict[str, str]:
     """What an export says about `model`."""
-    thresholds = {name: list(model.thresholds(name).values()) for name in ("f1", "balanced")}  # type: ignore[arg-type]
-    content = {"labels": model.labels, "kind": model.kind, "thresholds": thresholds}
+    thresholds = {name: list(model.thresholds(name).values()) for name in ("f1", "balanced")}
+    content: dict[str, Any] = {"labels": model.labels, "kind": model.kind, "thresholds": thresholds}
     content |= {"framing": asdict(model.framing), "choices": model.choices, "check": check}
     return {key: json.dumps(value) for key, value in content.items()}
 

@@ -18,7 +18,7 @@ from .runtimes import need
 from ..models.fast import snapshot_of
 from ..models.network import Network
 
-# %% ../../nbs/lib/inference/graph.ipynb #227600c2
+# %% ../../nbs/lib/inference/graph.ipynb #fbf44d51
 class _EndToEnd(nn.Module):
     def __init__(self, network: Any) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ def to_onnx(network: Network, size: tuple[int, int], fast: bool = True) -> Any:
     need("onnx"), need("onnxscript")
     plain = copy.deepcopy(network).cpu().eval().requires_grad_(False)
     model = _EndToEnd(snapshot_of(plain) if fast else plain).eval()
-    model.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    model.to(memory_format=torch.contiguous_format)
     example = torch.zeros(2, *size, 3, dtype=torch.uint8)
     logging.disable(logging.WARNING)  # the exporter lists every operator that it does not need
     try:

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Picture', 'Pictures', 'Known', 'Named', 'named_images', 'known_cells']
 
-# %% ../../nbs/lib/inference/inputs.ipynb #ff07f83e
+# %% ../../nbs/lib/inference/inputs.ipynb #84f9117e
 import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,10 +23,10 @@ from ..data.label_files import image_names, read_labels
 from ..data.names import NameIndex, image_files
 from ..errors import UserError, some, unknown
 
-# %% ../../nbs/lib/inference/inputs.ipynb #c90a1ffb
-Picture = str | os.PathLike[str] | Image.Image | np.ndarray
-Pictures = Picture | Iterable[Picture] | pd.DataFrame
-Known = Mapping[str, int] | str | os.PathLike[str] | pd.DataFrame
+# %% ../../nbs/lib/inference/inputs.ipynb #245b1b1e
+Picture: TypeAlias = str | os.PathLike[str] | Image.Image | np.ndarray
+Pictures: TypeAlias = Picture | Iterable[Picture] | pd.DataFrame
+Known: TypeAlias = Mapping[str, int] | str | os.PathLike[str] | pd.DataFrame
 Named = list[tuple[str, Path | Image.Image]]
 
 

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['tag_cell', 'write_csv', 'noted', 'pictured']
 
-# %% ../../nbs/lib/inference/writing.ipynb #48826689
+# %% ../../nbs/lib/inference/writing.ipynb #7eed6205
 import csv
 import io
 import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from ..files import atomic
 from .inputs import Named
 from .model import Batch, Model, Names, Threshold
 
-# %% ../../nbs/lib/inference/writing.ipynb #993a31ba
+# %% ../../nbs/lib/inference/writing.ipynb #37c481fa
 def tag_cell(tags: Sequence[str], as_list: bool) -> str:
     if as_list:
         return json.dumps(tags, ensure_ascii=False)
@@ -38,7 +38,7 @@ def write_csv(
     threshold: Threshold | None,
 ) -> list[str]:
     """Write scores, or with a `threshold` tags. Return what is wrong with the images left out."""
-    names, failures = model.with_new(labels), []
+    names, failures = model.with_new(labels), list[str]()
     limits = None if threshold is None else model.thresholds(threshold, labels)
     as_list = any(re.search(r"[,;|]|^[\[({]", name) for name in names)
     rows = [["image", *(["tags"] if limits else map(as_text, names))]]
@@ -53,7 +53,7 @@ def write_csv(
         rows, failures = [], failures + batch.failures
     return failures
 
-# %% ../../nbs/lib/inference/writing.ipynb #5477ff82
+# %% ../../nbs/lib/inference/writing.ipynb #041f3188
 _PICTURED = 6
 
 
@@ -75,7 +75,7 @@ def pictured(
     names = model.with_new(labels)
     unasked = ~np.isin(names, labels)
     for batch in batches:
-        every = model.maps(batch.pixels, names[len(model.labels) :]) if batch.places else []
+        every: Any = model.maps(batch.pixels, names[len(model.labels) :]) if batch.places else []
         for i, pixels, scores, maps in zip(
             batch.places, batch.pixels, batch.scores, every, strict=True
         ):

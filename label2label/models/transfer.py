@@ -59,7 +59,7 @@ class Probe(nn.Module):
         with torch.autocast(embedding.device.type, enabled=False):
             return F.linear(embedding, self.weight, self.bias) + self.by_name * named
 
-# %% ../../nbs/lib/models/transfer.ipynb #53562330
+# %% ../../nbs/lib/models/transfer.ipynb #ae9281fa
 class Transfer(Head):
     """The members, the probe and the tagger, as one head."""
 
@@ -76,7 +76,8 @@ class Transfer(Head):
     ) -> None:
         super().__init__()
         self.members = nn.ModuleList(Member(head, channels, dropout) for head in heads)
-        self.probe, self.tagger = Probe(len(labels), channels), pooling and Tagger(labels, pooling)
+        self.probe = Probe(len(labels), channels)
+        self.tagger = Tagger(labels, pooling) if pooling else None
         self.new: Tagger | None = None
         self.register_buffer("blend", torch.tensor(0.5))  # beta
         self.register_buffer("lean", torch.zeros(len(labels)))

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['VectorOptions', 'VectorHead']
 
-# %% ../../nbs/lib/models/zero_shot.ipynb #0459ace4
+# %% ../../nbs/lib/models/zero_shot.ipynb #0e4642a9
 import copy
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 import torch
 from torch import Tensor
@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from ..errors import UserError
 from .interface import Head, LabelSpace, Options
 
-# %% ../../nbs/lib/models/zero_shot.ipynb #68d680f5
+# %% ../../nbs/lib/models/zero_shot.ipynb #7fd9edf2
 class VectorOptions(Options):
     vectors: str = "glove"  # glove, sentence, hashed, backbone, or a GloVe file
     log_softmax: bool = False  # turn each image's scores into a log-softmax over the labels
@@ -25,7 +25,7 @@ class VectorOptions(Options):
 class VectorHead(Head):
     """A head whose labels are fixed, L2-normalised vectors."""
 
-    gives = "score"
+    gives: ClassVar[Literal["logit", "score"]] = "score"
     vectors: Tensor
 
     def __init__(self, labels: LabelSpace, options: VectorOptions) -> None:

@@ -17,7 +17,7 @@ from matplotlib.path import Path
 from ..drawing.maps import MapGrid, plot_photos  # noqa: F401 (it was defined here)
 from ..drawing.style import GREY, OURS, WRONG, styled
 
-# %% ../../nbs/lib/reporting/attention_plots.ipynb #9212eb24
+# %% ../../nbs/lib/reporting/attention_plots.ipynb #545de9f3
 def _radial_graph(axes: Any, probe: dict[str, Any], i: int) -> None:
     weights, words, truth = (
         np.array(probe[name][i]) for name in ("between_words", "words", "truth")
@@ -74,7 +74,7 @@ def plot_word_attention(probe: dict[str, Any], photos: np.ndarray | None = None)
             inset = axes.inset_axes((0, 0.82, 0.17, 0.17))
             inset.imshow(photos[i])
             inset.set_axis_off()
-    keys = [
+    keys: list[Any] = [
         (OURS, "o", "", "Word: present (bold name)"),
         (GREY, "o", "", "Word: absent"),
         (OURS, "", "-", "Attention to a present word"),

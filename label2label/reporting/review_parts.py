@@ -69,7 +69,7 @@ def plot_calibration(names: Sequence[str], probabilities: np.ndarray, truth: np.
             )
     return figure
 
-# %% ../../nbs/lib/reporting/review_parts.ipynb #a927c26e
+# %% ../../nbs/lib/reporting/review_parts.ipynb #19049907
 _CARDS = """<div class="cards">{% for data, cell in cards %}<figure>
 {% if data %}<img alt="" src="data:image/jpeg;base64,{{ data }}">{% endif %}
 <figcaption><b>{{ cell.label }}</b> is marked {{ "present" if cell.given else "absent" }};
@@ -84,7 +84,9 @@ def _thumbnail(pixels: np.ndarray | None, weights: np.ndarray | None) -> str:
     if weights is not None:
         colours = colormaps["magma"](np.sqrt(weights / weights.max()), bytes=True)[..., :3]
         heat = Image.fromarray(colours).resize(photo.size, Image.Resampling.BILINEAR)
-        photo = Image.fromarray(np.hstack([photo, Image.blend(photo, heat, 0.6)]))
+        photo = Image.fromarray(
+            np.hstack([np.array(photo), np.array(Image.blend(photo, heat, 0.6))])
+        )
     photo.save(file := io.BytesIO(), "JPEG", quality=85)
     return base64.b64encode(file.getvalue()).decode()
 

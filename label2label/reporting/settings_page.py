@@ -15,7 +15,7 @@ from ..models.interface import Options
 from ..models.registry import METHODS
 from ..training.settings import Recipe, Runtime
 
-# %% ../../nbs/lib/reporting/settings_page.ipynb #061e98ed
+# %% ../../nbs/lib/reporting/settings_page.ipynb #5ef9a235
 _INTRODUCTION = """# Settings
 
 <!-- `make export` writes this page from the code. -->
@@ -43,7 +43,8 @@ def _row(part: type[Options], name: str) -> str:
 def settings_page() -> str:
     """The page, in Markdown."""
     lines = [_INTRODUCTION]
-    for title, part in {"The recipe": Recipe, "How it is computed": Runtime}.items():
+    parts: dict[str, type[Options]] = {"The recipe": Recipe, "How it is computed": Runtime}
+    for title, part in parts.items():
         lines += [f"\n## {title}\n\n| Setting | Default | Meaning |\n|---|---|---|"]
         lines += [_row(part, name) for name in part.model_fields]
     users: dict[str, list[str]] = {}

@@ -22,7 +22,7 @@ from .plots import GREY, OURS, dots, listing, styled
 from .published import published_table
 from .tables import resolve, values
 
-# %% ../../nbs/lib/reporting/tagging.ipynb #4269bbfe
+# %% ../../nbs/lib/reporting/tagging.ipynb #21321251
 def _short(metric: str) -> str:
     for long, short in (
         ("labels_recalled", "N+"),
@@ -42,9 +42,8 @@ def _any_record(results: Results) -> Record:
 
 
 def _baseline(records: Sequence[Record], metric: str) -> float:
-    return float(
-        np.mean([r["test"].get("random", r["test"].get("commoner_value"))[metric] for r in records])
-    )
+    tests = (record["test"] for record in records)
+    return float(np.mean([(t.get("random") or t["commoner_value"])[metric] for t in tests]))
 
 
 def measured(results: Results, comparison: Comparison, pattern: str) -> pd.DataFrame:

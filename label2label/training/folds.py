@@ -28,7 +28,7 @@ from .probing import cross_entropy, fit_probe
 from .scoring import inputs_for, score
 from .spec import RunSpec
 
-# %% ../../nbs/lib/training/folds.ipynb #6b7c367e
+# %% ../../nbs/lib/training/folds.ipynb #fb356028
 class _Describing(Head):
     def __init__(self, head: Transfer) -> None:
         super().__init__()
@@ -51,7 +51,7 @@ def _one_fold(head: Transfer, k: int, probe: Probe) -> Transfer:
     """`head`, with only what never saw fold `k`."""
     part = Transfer.__new__(Transfer)
     part.__dict__ = vars(head) | {"_modules": dict(head._modules)}
-    part.members, part.probe = head.members[k : k + 1], probe  # type: ignore[assignment]
+    part.members, part.probe = head.members[k : k + 1], probe
     return part
 
 # %% ../../nbs/lib/training/folds.ipynb #e36f4df5

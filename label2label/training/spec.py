@@ -35,7 +35,7 @@ from .first_defaults import departures, first_defaults
 from .profiles import Settings, default_profile, profile_settings
 from .settings import Recipe, Runtime
 
-# %% ../../nbs/lib/training/spec.ipynb #7da89cca
+# %% ../../nbs/lib/training/spec.ipynb #e49c95f2
 TRAINER_REVISION = 1  # raise it with any fix to the data path or the loop that changes results
 
 
@@ -165,14 +165,17 @@ class RunSpec:
     def from_json(cls, stored: dict[str, Any]) -> "RunSpec":
         """Enough of a stored run's specification to build its network again."""
         method = stored["method"]
-        parts = {"recipe": Recipe, "options": head_type(method).options_type}
-        fields = stored | {
+        parts: dict[str, type[Options]] = {
+            "recipe": Recipe,
+            "options": head_type(method).options_type,
+        }
+        fields: dict[str, Any] = stored | {
             name: part(**first_defaults(part, method) | stored[name])
             for name, part in parts.items()
         }
         return cls(**fields)
 
-# %% ../../nbs/lib/training/spec.ipynb #54dae681
+# %% ../../nbs/lib/training/spec.ipynb #c960f161
 _Part = TypeVar("_Part", bound=Options)
 
 
@@ -237,5 +240,5 @@ def specify(
 
 def unused_settings(spec: RunSpec, settings: Settings) -> list[str]:
     """Those of `settings` that only other methods have."""
-    parts = [Recipe, Runtime, *(type(each.options) for each in (spec, spec.parent) if each)]
-    return [name for name in settings if not any(name in part.model_fields for part in parts)]
+    parts = [spec.recipe, spec.runtime, *(each.options for each in (spec, spec.parent) if each)]
+    return [name for name in settings if not any(name in dict(part) for part in parts)]
