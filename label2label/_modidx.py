@@ -458,6 +458,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
             'label2label.data.tool_exports': { 'label2label.data.tool_exports.exported_frame': ( 'lib/data/tool_exports.html#exported_frame',
                                                                                                  'label2label/data/tool_exports.py')},
             'label2label.data.toy': { 'label2label.data.toy._draw': ('lib/data/toy.html#_draw', 'label2label/data/toy.py'),
+                                      'label2label.data.toy._drawn': ('lib/data/toy.html#_drawn', 'label2label/data/toy.py'),
                                       'label2label.data.toy.draw_shape': ('lib/data/toy.html#draw_shape', 'label2label/data/toy.py'),
                                       'label2label.data.toy.read_toy': ('lib/data/toy.html#read_toy', 'label2label/data/toy.py')},
             'label2label.data.vectors': { 'label2label.data.vectors._encoded': ( 'lib/data/vectors.html#_encoded',

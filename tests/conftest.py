@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import tempfile
 
 import pytest
@@ -13,6 +14,7 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         os.environ["LABEL2LABEL_RUNS"] = _SCRATCH
     os.environ["OMP_NUM_THREADS"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start Python a hundred times
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -31,6 +33,28 @@ def toy():
     from label2label.data.toy import read_toy
 
     return read_toy()
+
+
+@pytest.fixture
+def no_kernels(monkeypatch):
+    """Run report notebooks in this process, which saves importing torch for each."""
+    import nbformat
+    from IPython.core.interactiveshell import InteractiveShell
+
+    def execute(notebook, parameters):
+        shell = InteractiveShell.instance()
+        try:
+            for cell in nbformat.read(notebook, 4).cells:
+                if cell.cell_type == "code":
+                    shell.run_cell(cell.source, store_history=True).raise_error()
+                if "parameters" in cell.metadata.get("tags", []):
+                    assert set(parameters) <= set(shell.user_ns)
+                    shell.user_ns |= parameters
+        finally:
+            InteractiveShell.clear_instance()
+
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
+    monkeypatch.setattr("label2label.reporting.execute.execute", execute)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What thresholds, continuing and int8 are worth on real photos. These train for minutes."""
 
 import time
+from functools import cache
 
 import numpy as np
 import pytest
@@ -17,10 +18,17 @@ pytestmark = pytest.mark.slow
 SEEDS = range(3)
 
 
+@cache
+def timed(dataset, seed, **how):
+    """A run, and the CPU seconds that it took."""
+    start = time.process_time()
+    return label2label.train(dataset, seed=seed, pilot=True, **how), time.process_time() - start
+
+
 @pytest.mark.parametrize("dataset", ["clothing", "pa100k"])
 def test_fitted_thresholds_raise_their_objective(dataset, real_data):
     truth, gains = load_dataset(dataset, pilot=True).truth("test"), []
-    runs = [label2label.train(dataset, profile="cpu", seed=seed, pilot=True) for seed in SEEDS]
+    runs = [timed(dataset, seed, profile="cpu")[0] for seed in SEEDS]
     for objective, metric in ("f1", "macro_f1"), ("balanced", "mA"):
         fitted = []
         for run in runs:
@@ -33,7 +41,7 @@ def test_fitted_thresholds_raise_their_objective(dataset, real_data):
     assert min(gains) >= 3
 
 
-def test_continuing_matches_training_afresh(real_data, tmp_path):
+def test_continuing_matches_training_afresh(real_data):
     whole = load_dataset("clothing")
     train = whole.rows("train")
     kept = np.delete(np.arange(len(whole.images)), train[first_drawn(whole.images[train], 200)])
@@ -42,13 +50,8 @@ def test_continuing_matches_training_afresh(real_data, tmp_path):
         earlier = get_run(
             requested(earlier_table, None, "cpu", seed, {}, None, None), earlier_table
         )
-        found.append([])
-        for name, how in ("afresh", {"profile": "cpu"}), ("continued", {"init": earlier}):
-            start = time.process_time()
-            run = label2label.train("clothing", seed=seed, out=tmp_path / f"{name}{seed}", **how)
-            found[-1].append(
-                [run.metrics["error"], run.metrics["mAP"], time.process_time() - start]
-            )
+        both = timed("clothing", seed, profile="cpu"), timed("clothing", seed, init=earlier)
+        found.append([[run.metrics["error"], run.metrics["mAP"], took] for run, took in both])
     (afresh, continued), spread = np.mean(found, 0), np.ptp(found, 0)[0]
     print(f"\nTest error, mAP, CPU seconds. Afresh: {afresh.round(2)}; range: {spread.round(2)}.")
     print(f"Continued with 200 more images and the label {whole.labels[0]}: {continued.round(2)}.")

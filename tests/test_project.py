@@ -1,12 +1,14 @@
 """The notebooks are the source: they pass, are clean, and match what was exported."""
 
+import re
 import shutil
 
 import nbformat
 import pytest
 from support import ROOT, tool
 
-LIBRARY = sorted(path for path in (ROOT / "nbs" / "lib").rglob("*.ipynb") if "/." not in str(path))
+NOTEBOOKS = [path for path in ROOT.glob("nbs/**/*.ipynb") if ".ipynb_checkpoints" not in path.parts]
+SHARDS = {"guide": "[^a-z].*", "a to l": "[a-l].*", "m to z": "[m-z].*"}
 TEACHING = [ROOT / "nbs" / "index.ipynb", *sorted(ROOT.glob("nbs/guide/*.ipynb"))]
 
 
@@ -21,19 +23,17 @@ def checkout(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("folder", sorted({path.parent for path in LIBRARY}), ids=lambda p: p.name)
-def test_library_notebooks(folder):
-    others = "^(" + "|".join(path.name for path in folder.iterdir() if path.is_dir()) + ")$"
-    done = tool(
-        "nbdev_test", "--path", folder, "--skip_folder_re", others, "--n_workers", 0, "--timing"
-    )
-    # nbdev_test also succeeds when it finds nothing.
-    assert all(f"{path.name}: " in done.stdout for path in LIBRARY if path.parent == folder)
+@pytest.mark.parametrize("shard", SHARDS)
+def test_notebooks(shard):
+    """Together the shards are a plain `nbdev_test`. Each pays for importing torch only once."""
+    names = [path.name for path in NOTEBOOKS if re.fullmatch(SHARDS[shard], path.name)]
+    arguments = ["--file_re", f"^{SHARDS[shard]}$", "--n_workers", 0, "--timing"]
+    done = tool("nbdev_test", *arguments)
+    assert all(f"{name}: " in done.stdout for name in names)  # it also succeeds on nothing
 
 
 @pytest.mark.parametrize("path", TEACHING, ids=lambda path: path.stem)
-def test_the_tour_and_the_guide(path):
-    assert f"{path.name}: " in tool("nbdev_test", "--path", path, "--timing").stdout
+def test_the_tour_and_the_guide_have_their_outputs(path):
     outputs = [o for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", [])]
     assert sum("image/png" in o.get("data", {}) for o in outputs) >= 3, "Commit it with outputs."
     assert not any(o.output_type == "error" for o in outputs) and path.stat().st_size < 1e6

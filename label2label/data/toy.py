@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['LABELS', 'draw_shape', 'read_toy']
 
-# %% ../../nbs/lib/data/toy.ipynb #c5d2888d
+# %% ../../nbs/lib/data/toy.ipynb #44f3b979
 import io
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ _COLOURS = {
 _SHAPES = ("disc", "square", "triangle")
 LABELS = tuple(f"{colour} {shape}" for shape in _SHAPES for colour in _COLOURS)
 
-# %% ../../nbs/lib/data/toy.ipynb #b7550699
+# %% ../../nbs/lib/data/toy.ipynb #bc290831
 def draw_shape(
     pen: ImageDraw.ImageDraw, label: str, x: int, y: int, side: int, hidden: bool
 ) -> None:
@@ -58,21 +59,25 @@ def _draw(rng: np.random.Generator) -> tuple[Image.Image, np.ndarray, np.ndarray
     return picture, present, np.array(boxes).reshape(-1, 5)
 
 
+@lru_cache(maxsize=2)
+def _drawn(count: int) -> list[tuple[bytes, np.ndarray, np.ndarray]]:
+    rng, files = np.random.default_rng(0), []
+    for picture, present, boxes in (_draw(rng) for _ in range(count)):
+        picture.save(encoded := io.BytesIO(), "BMP")
+        files.append((encoded.getvalue(), present, boxes))
+    return files
+
+
 def read_toy(root: Path | None = None, count: int = 1200) -> LabelTable:
     """Draw the synthetic pictures into `root` (by default, the cache) and return their table."""
-    root = root or cache_folder() / "toy"
-    rng = np.random.default_rng(0)
-    images = np.array([f"{i:05d}.bmp" for i in range(count)])
-    values, boxes = [], {}
-    for image in images.tolist():
-        picture, present, boxes[image] = _draw(rng)
-        values.append(present)
-        picture.save(encoded := io.BytesIO(), "BMP")
-        path = root / image
-        if not path.is_file() or path.read_bytes() != encoded.getvalue():
+    root, images = root or cache_folder() / "toy", np.array([f"{i:05d}.bmp" for i in range(count)])
+    boxes = {}
+    for image, (content, _, own) in zip(images.tolist(), _drawn(count), strict=True):
+        boxes[image], path = own.copy(), root / image
+        if not path.is_file() or path.read_bytes() != content:
             with atomic(path) as temporary:
-                temporary.write_bytes(encoded.getvalue())
-    cells = np.array(values, dtype=np.int8)
+                temporary.write_bytes(content)
+    cells = np.array([present for _, present, _ in _drawn(count)], dtype=np.int8)
     # A fold hides each shape in one colour, so both words of an unseen label have been seen.
     folds = tuple(4 * np.arange(3) + (np.arange(3) + fold) % 4 for fold in range(4))
     split, protocol = make_split(images), Protocol((1, 3), folds)
