@@ -115,7 +115,7 @@ def grid(table: pd.DataFrame, caption: str, name: str = "table") -> Markup:
     links = downloads(table, name)
     return fragment(_TABLE, columns=columns, rows=rows, caption=caption, downloads=links)
 
-# %% ../../nbs/lib/reporting/page.ipynb #6a76c070
+# %% ../../nbs/lib/reporting/page.ipynb #e5088469
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -158,7 +158,7 @@ math[display=block] { margin: .8rem 0; }
 .board td { padding-block: .12rem; }
 .board td:not(.name) { white-space: nowrap; font-size: .78rem; }
 .board a { color: inherit; text-decoration: none; } .board small { color: #565e69; }
-.board tbody th { border-bottom-width: 1px; padding-top: .6rem; font-size: .88rem; }
+.board th { padding-top: .8rem; } .board th.name { font-size: 1rem; }
 .cards { display: grid; gap: .9rem;
   grid-template-columns: repeat(auto-fill, minmax(10.5rem, 1fr)); }
 .cards figure { margin: 0; overflow-wrap: anywhere; } .cards figcaption { margin: 0; }

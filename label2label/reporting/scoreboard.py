@@ -58,14 +58,14 @@ def answers(board: pd.DataFrame) -> dict[str, list[str]]:
         found[kind].append(str(claim))
     return {kind: claims for kind, claims in found.items() if claims}
 
-# %% ../../nbs/lib/reporting/scoreboard.ipynb #ba925bfd
+# %% ../../nbs/lib/reporting/scoreboard.ipynb #5db0b960
 _HTML = """<div class="papers">{% for paper, says, answer in papers %}<div><h2>{{ paper }}</h2>
 <p><b>It claims:</b> {{ says }}</p>
 {% for kind, text in answer %}<p><b>{{ kind }}:</b> {{ text }}.</p>{% endfor %}
 </div>{% endfor %}</div>
-<figure><div class="scroll"><table class="board"><thead><tr><th class="name">Claim</th>
-{% for column in columns %}<th>{{ column }}</th>{% endfor %}</tr></thead><tbody>
-{% for paper, claims in rows %}<tr><th class="name">{{ paper }}</th></tr>
+<figure><div class="scroll"><table class="board"><tbody>
+{% for paper, claims, columns in rows %}<tr><th class="name">{{ paper }}</th>
+{% for column in columns %}<th>{{ column }}</th>{% endfor %}</tr>
 {% for claim in claims %}<tr><td class="name">{{ claim }}</td>
 {% for column in columns %}{% set cell = cells.get((claim, column)) %}
 {% if cell %}<td class="{{ cell.Verdict | replace(' ', '-') }}">
@@ -86,11 +86,14 @@ def _in_words(claims: list[str]) -> str:
     return "; ".join(claims[:_MOST_NAMED]) + f"; and {more} more" * (more > 0)
 
 
+def _columns(part: pd.DataFrame) -> list[str]:
+    """Each paper has its own data sets. LFWA is Label2Label's main one."""
+    return sorted(part["Column"].unique(), key=lambda column: not column.startswith("LFWA"))
+
+
 def draw_scoreboard(board: pd.DataFrame) -> Markup:
     """What each paper claims, what replicates, and the table."""
-    by_paper = dict(list(board.groupby("Paper")))
-    columns = [c for part in by_paper.values() for c in part["Column"]]
-    columns = sorted(dict.fromkeys(columns), key=lambda column: not column.startswith("LFWA"))
+    by_paper = {paper: part for paper in _PAPERS if len(part := board[board["Paper"] == paper])}
     gaps = ["" if pd.isna(gap) else f"{gap:+z.2f}".replace("-", "−") for gap in board["Gap"]]
     return fragment(
         _HTML,
@@ -98,8 +101,7 @@ def draw_scoreboard(board: pd.DataFrame) -> Markup:
             (paper, _PAPERS[paper], [(k, _in_words(v)) for k, v in answers(part).items()])
             for paper, part in by_paper.items()
         ],
-        columns=columns,
-        rows=[(paper, part["Claim"].unique()) for paper, part in by_paper.items()],
+        rows=[(paper, part["Claim"].unique(), _columns(part)) for paper, part in by_paper.items()],
         cells={(c["Claim"], c["Column"]): c for c in board.assign(gap=gaps).to_dict("records")},
         links=downloads(board.drop(columns="Link"), "scoreboard"),
     )
