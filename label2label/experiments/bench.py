@@ -37,7 +37,7 @@ from ..training.optimization import make_optimizer, take_step
 from ..training.profiles import Settings
 from ..training.spec import specify
 
-# %% ../../nbs/lib/experiments/bench.ipynb #264872c8
+# %% ../../nbs/lib/experiments/bench.ipynb #0e9fa95d
 def _plain(
     network: Any, pixels: Tensor, targets: Tensor, dtype: torch.dtype, layout: torch.memory_format
 ) -> dict[str, Callable]:
@@ -69,20 +69,14 @@ def _exported(network: Any, pixels: Tensor, bf16: bool, folder: Path) -> dict[st
     need("onnx").save(to_onnx(network, size, fast=False), folder / "stock.onnx")
     need("onnx").save(graph := to_onnx(network, size), folder / "export.onnx")
     quantise(graph, folder / "int8.onnx", [frames[:4]])
-    ways = [(runtime, "fp32") for runtime in installed()]
-    low = [("openvino", "bf16")] * (bf16 and "openvino" in installed())
-    sessions = {
-        f"{file}_{runtime}" + "_bf16" * (precision == "bf16"): (
-            folder / f"{file}.onnx",
-            runtime,
-            precision,
-        )
-        for file in ("stock", "export")
-        for runtime, precision in ways + low
-    } | {
-        f"export_{runtime}_int8": (folder / "int8.onnx", runtime, "fp32") for runtime in installed()
+    ways = {runtime: (runtime, "fp32") for runtime in installed()}
+    ways |= {"openvino_bf16": ("openvino", "bf16")} if bf16 and "openvino" in ways else {}
+    names = {"stock": "stock_{}", "export": "export_{}", "int8": "export_{}_int8"}
+    return {
+        name.format(way): partial(open_session(folder / f"{file}.onnx", *how), frames)
+        for file, name in names.items()
+        for way, how in ways.items()
     }
-    return {name: partial(open_session(*how), frames) for name, how in sessions.items()}
 
 
 def _export_speedups(rates: dict[str, dict[str, float]]) -> dict[str, float]:
@@ -90,7 +84,7 @@ def _export_speedups(rates: dict[str, dict[str, float]]) -> dict[str, float]:
     found: dict[str, float] = {}
     for name, rate in rates.items():
         if name.startswith("export"):
-            key = f"export_speedup_{[*name.split('_'), 'fp32'][2]}"
+            key = f"export_speedup_{'_'.join(name.split('_')[2:]) or 'fp32'}"
             found[key] = max(found.get(key, 0), rate["median"] / rates["plain"]["median"])
     return found
 
