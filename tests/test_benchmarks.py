@@ -14,9 +14,9 @@ import pytest
 import torch
 from PIL import Image
 from pyarrow import csv
+from support import tool
 
 import label2label
-from label2label.data.images import Framing
 from label2label.data.toy import read_toy
 from label2label.experiments.measure import peak_bytes, take_turns
 from label2label.models import lesa
@@ -163,8 +163,13 @@ def test_twelve_megapixels(tmp_path):
     Image.fromarray(smooth + rng.integers(6, size=(3000, 4000, 1), dtype=np.uint8)).save(
         path := tmp_path / "a.jpg", quality=90
     )
-    tasks = {draft: partial(Framing(128, 128, draft=draft).read, path) for draft in (False, True)}
-    whole, draft = map(np.median, take_turns(tasks, torch.device("cpu"), 7).values())
+    # In a new process: once training has told the allocator to keep its blocks, the gap halves.
+    program = (
+        "import sys, timeit, numpy; from label2label.data.images import Framing, Path\n"
+        "for framing in Framing(128, 128), Framing(128, 128, draft=True):\n"
+        "    print(numpy.median(timeit.repeat(lambda: framing.read(Path(sys.argv[1])), number=1)))"
+    )
+    whole, draft = map(float, tool("python", "-c", program, path).stdout.split())
     size = f"{path.stat().st_size / 1e6:.1f} MB"
     print(f"\nA {size} JPEG of 12 MP: {1000 * whole:.0f} ms, as a draft {1000 * draft:.0f} ms")
     assert whole >= 4 * draft

@@ -42,7 +42,7 @@ class Listing:
     choices: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each such column's labels
     roles: dict[str, str] = field(default_factory=dict)  # by heading
 
-# %% ../../nbs/lib/data/label_files.ipynb #af8686a4
+# %% ../../nbs/lib/data/label_files.ipynb #8d9c3c58
 class _Reading:
     """A sheet with its roles, and the image of each row."""
 
@@ -60,6 +60,8 @@ class _Reading:
         return [c for c, its in zip(self.sheet.columns, self.roles, strict=True) if its == role]
 
     def per_image(self, column: Column, cells: np.ndarray) -> np.ndarray:
+        if len(self.images) == len(self.rows):
+            return cells
         earlier = cells[self.firsts][self.rows]
         for row in np.flatnonzero((cells != earlier) & ((cells == cells) | (earlier == earlier))):
             raise self.sheet.refuse(row, column.heading, CONFLICT)
@@ -120,7 +122,7 @@ def _split_and_groups(reading: _Reading) -> tuple[np.ndarray, np.ndarray]:
         return split if "val" in split else hold_out(split, groups, "val", 0.1), groups
     return make_split(groups), groups
 
-# %% ../../nbs/lib/data/label_files.ipynb #e9d06538
+# %% ../../nbs/lib/data/label_files.ipynb #36aa084f
 _MOST_DENSE_CELLS = 200_000_000
 _Part = tuple[Column, list[str], np.ndarray | Listed]
 
@@ -209,9 +211,9 @@ def _read(source: Any, options: Columns, parse: Parser) -> tuple[_Reading, Listi
     choices = {column.heading: tuple(names) for column, names, _ in parts if column in chosen}
     pairs = zip(reading.sheet.columns, reading.roles, strict=True)
     roles = {column.heading or f"column {j + 1}": role for j, (column, role) in enumerate(pairs)}
-    return reading, Listing(
-        reading.images, labels, values, *_split_and_groups(reading), choices, roles
-    )
+    unsplit = np.full(count, ""), reading.images  # scores have no split of their own
+    split, groups = unsplit if parse is number else _split_and_groups(reading)
+    return reading, Listing(reading.images, labels, values, split, groups, choices, roles)
 
 
 def image_names(source: Any) -> list[str]:

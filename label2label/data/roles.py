@@ -17,13 +17,15 @@ from .names import looks_like_image
 from .sheets import Column, Sheet
 from ..errors import NeedsOptions, UserError, some, unknown
 
-# %% ../../nbs/lib/data/roles.ipynb #20bf57e0
+# %% ../../nbs/lib/data/roles.ipynb #4f31ba71
 _REMARKS = re.compile("(note|remark|comment|description|caption|source|url)s?")
 _VALUE_HEADINGS = ("value", "confidence", "present", "score", "probability")
 WANTED: dict[Parser, str] = {truth: "1/0, -1/1, yes/no, true/false or empty", number: "a number"}
 
 
 def _holds_values(column: Column, parse: Parser) -> bool:
+    if not fits(parse, *column.top(1)):
+        return False
     return not len(column.misfits(parse)) and not np.isnan(column.values(parse)).all()
 
 
@@ -37,8 +39,8 @@ def _has_a_slip(column: Column) -> bool:
 def _numbers_rows(column: Column) -> bool:
     if re.match(r"Unnamed: \d|\.\.\.\d", column.heading):
         return True
-    key, first = heading_key(column.heading), column.written[0].as_py().strip()
-    if key not in ("", "id", "index") and (first != "1" or key in LABEL_HEADINGS + TAG_HEADINGS):
+    key, counts = heading_key(column.heading), column.top(2) == ["1", "2"]
+    if key not in ("", "id", "index") and (not counts or key in LABEL_HEADINGS + TAG_HEADINGS):
         return False
     cells = column.cells
     if key in ("id", "index"):
@@ -53,7 +55,7 @@ def image_column(sheet: Sheet, free: list[int]) -> int:
 
     def merit(j: int) -> tuple[bool, bool, bool, int]:
         column, key = sheet.columns[j], heading_key(sheet.columns[j].heading)
-        file = looks_like_image(column.written[0].as_py().strip())
+        file = looks_like_image(*column.top(1))
         named = key in IMAGE_HEADINGS or (j == 0 and not column.heading)
         order = IMAGE_HEADINGS.index(key) if key in IMAGE_HEADINGS else len(IMAGE_HEADINGS)
         return file, named and not _holds_values(column, truth), named, -order

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Column', 'Sheet', 'read_sheet']
 
-# %% ../../nbs/lib/data/sheets.ipynb #0a87098d
+# %% ../../nbs/lib/data/sheets.ipynb #80d096d9
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -35,12 +35,12 @@ from label2label.data.headers import (
     named_column,
 )
 from .loading import Row
-from .text import as_text, clean  # noqa: F401 (as_text was defined here)
+from .text import as_text, clean, encoding_of  # noqa: F401 (as_text was defined here)
 from .tool_exports import exported_frame
 from ..errors import UserError
 from ..limits import MOST_LABELS, check_limit
 
-# %% ../../nbs/lib/data/sheets.ipynb #98de7924
+# %% ../../nbs/lib/data/sheets.ipynb #6abdb0ec
 class Column:
     """A heading, and the cells under it as they were written."""
 
@@ -59,20 +59,25 @@ class Column:
         codes, texts = self.distinct
         return [texts[code] for code in codes.tolist()]
 
+    def top(self, count: int) -> list[str]:
+        """The first cells, which often settle a question without a look at the rest."""
+        return list(map(clean, self.written[:count].to_pylist()))
+
     def misfits(self, parse: Parser) -> np.ndarray:
         """The rows that `parse` cannot read."""
-        if parse is number and self._floats() is not None:
+        if parse is number and self._floats is not None:
             return np.empty(0, int)
         codes, texts = self.distinct
         return np.flatnonzero(np.array([not fits(parse, text) for text in texts])[codes])
 
     def values(self, parse: Parser) -> np.ndarray:
         """The cells as numbers; there must be no misfit."""
-        if parse is number and (floats := self._floats()) is not None:
-            return floats
+        if parse is number and self._floats is not None:
+            return self._floats
         codes, texts = self.distinct
         return np.array(list(map(parse, texts)), float if parse is number else "f2")[codes]
 
+    @cached_property
     def _floats(self) -> np.ndarray | None:
         with suppress(pa.ArrowInvalid):
             if np.isfinite(floats := pc.cast(self.written, pa.float64()).to_numpy()).all():
@@ -94,7 +99,7 @@ class Sheet:
     def refuse(self, row: int | np.integer, column: str, problem: str) -> UserError:
         return UserError(f"{self.source}, {self.place(row, column)}: {problem}")
 
-# %% ../../nbs/lib/data/sheets.ipynb #0444c19e
+# %% ../../nbs/lib/data/sheets.ipynb #fe292252
 def _names_tags(heading: str, options: Columns) -> bool:
     return heading_key(heading) in TAG_HEADINGS + LABEL_HEADINGS or heading in options.label_column
 
@@ -124,7 +129,15 @@ def _fitted(source: str, rows: Iterable[Row], width: int, spills: bool) -> Itera
                     f"{source}, row {line}: {len(cells)} cells under {width} headings. Is the "
                     "file cut off, or is a separator missing or not quoted?"
                 )
-        yield line, cells[:width]
+            del cells[width:]
+        yield line, cells
+
+
+def _packed(rows: Iterator[Row], width: int, lines: list[int]) -> Iterator[pa.Array]:
+    """The cells, so few at a time that they stay in the CPU's cache. Row numbers go to `lines`."""
+    while block := list(islice(rows, 1 + 10_000 // width)):
+        lines += [line for line, _ in block]
+        yield pa.array([cells for _, cells in block], pa.list_(pa.string())).flatten()
 
 
 def _sheet(source: str, header: list[str] | None, body: Iterable[Row], options: Columns) -> Sheet:
@@ -136,15 +149,15 @@ def _sheet(source: str, header: list[str] | None, body: Iterable[Row], options: 
     check_limit(f"The number of columns in {source}", width - 5, MOST_LABELS)
     yes_or_no = all(fits(truth, "".join(_clean(row)[width - 1 : width])) for row in top)
     spills = _names_tags(last, options) and not (last in options.label_column and yes_or_no)
-    fitted, lines, chunks = _fitted(source, chain(top, rows), width, spills), [], []
-    while block := list(islice(fitted, 1 + 500_000 // width)):
-        lines += [line for line, _ in block]
-        cells = pa.array(list(chain.from_iterable(cells for _, cells in block)), pa.string())
+    lines, chunks = list[int](), []
+    packed = _packed(_fitted(source, chain(top, rows), width, spills), width, lines)
+    while parts := list(islice(packed, 50)):
+        count = len(cells := pa.concat_arrays(parts)) // width
         by_column = cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())
-        chunks.append([by_column.slice(j * len(block), len(block)) for j in range(width)])
+        chunks.append([by_column.slice(j * count, count) for j in range(width)])
     return Sheet(source, lines, list(map(Column, headings, zip(*chunks, strict=True))))
 
-# %% ../../nbs/lib/data/sheets.ipynb #095f1375
+# %% ../../nbs/lib/data/sheets.ipynb #2befb19f
 _TOP = 50  # the header is among this many rows that are not empty
 _SEPARATORS = "\t;,| "
 
@@ -154,7 +167,9 @@ def _clean(row: Row) -> list[str]:
 
 
 def _with_content(rows: Iterable[Row]) -> Iterator[Row]:
-    return (r for r in rows if (text := clean("".join(r[1]))) and not text.startswith("```"))
+    for row in rows:
+        if (first := next(filter(None, map(clean, row[1])), "")) and not first.startswith("```"):
+            yield row
 
 
 def _look(rows: Iterable[Row], options: Columns) -> tuple[list[list[str]], Header | None]:
@@ -182,16 +197,16 @@ def _table(source: str, rows: Iterable[Row], header: Header | None, options: Col
 
 
 def _from_text(data: bytes, path: Path, options: Columns) -> Sheet:
-    ranked = []
+    ranked, encoding = [], options.encoding or encoding_of(data, path)
     for order, separator in enumerate(_SEPARATORS):
-        top, header = _look(loading.text_rows(data, path, options.encoding, separator), options)
+        top, header = _look(loading.text_rows(data, path, encoding, separator), options)
         if header:
             width = len(top[header.place or 0])
             fitting = any(len(cells) >= width for cells in top[header.body :])
             doubts = header.evidence == BY_WIDTH, not fitting, separator == " ", header.evidence
             ranked.append((doubts, header.place is None, order, header))
     *_, order, header = min(ranked, default=(2, None))
-    rows = loading.text_rows(data, path, options.encoding, _SEPARATORS[order])
+    rows = loading.text_rows(data, path, encoding, _SEPARATORS[order])
     return _table(str(path), rows, header, options)
 
 

@@ -11,11 +11,11 @@ import heapq
 
 import numpy as np
 
-# %% ../../nbs/lib/data/splits.ipynb #64a0dfb7
+# %% ../../nbs/lib/data/splits.ipynb #58d11d34
 def _lottery(names: np.ndarray, salt: str) -> np.ndarray:
     """A fixed number in [0, 1) for each name."""
-    digests = (hashlib.sha256(f"{salt}:{name}".encode()).digest() for name in names)
-    return np.array([int.from_bytes(digest[:8], "big") / 2**64 for digest in digests])
+    digests = (hashlib.sha256(f"{salt}:{name}".encode()).digest()[:8] for name in names.tolist())
+    return np.frombuffer(b"".join(digests), ">u8") / 2.0**64
 
 
 def hold_out(split: np.ndarray, groups: np.ndarray, part: str, share: float) -> np.ndarray:

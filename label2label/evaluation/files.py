@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_request', 'evaluate_files']
 
-# %% ../../nbs/lib/evaluation/files.ipynb #ca39d7d6
+# %% ../../nbs/lib/evaluation/files.ipynb #66023557
 import warnings
 from collections.abc import Sequence
 from typing import Any, get_args
@@ -16,10 +16,11 @@ from ..data.table import UNKNOWN
 from ..errors import UserError, unknown
 from .joining import Scored, aligned, choices_of, part_of, read_truth
 from .metrics import Kind, by_label, metrics
+from .ranking import rank
 from .summary import rounded
 from ..training.folder import RunFolder
 
-# %% ../../nbs/lib/evaluation/files.ipynb #542dcdc7
+# %% ../../nbs/lib/evaluation/files.ipynb #7419d0cb
 def check_request(kind: str, top_k: Sequence[int]) -> None:
     if kind not in get_args(Kind):
         raise unknown("kind", kind, get_args(Kind))
@@ -50,8 +51,9 @@ def evaluate_files(
     values, truth, choices = aligned(said.listing, known), known.values, choices_of(known)
 
     each = {"positives": count(truth, 1, 0), "known": len(values) - count(truth, UNKNOWN, 0)}
-    each |= by_label(values, truth[:], said.kind, choices)
-    result = metrics(values, truth, said.kind, top_k, choices) | {
+    ranking = rank(values, truth, max(top_k, default=0))
+    each |= by_label(values, truth[:], said.kind, choices, ranking)
+    result = metrics(values, truth, said.kind, top_k, choices, ranking) | {
         "images": len(values),
         "images_without_labels": (empty := int((count(truth, 1, 1) == 0).sum())),
         "scored_images_left_out": len(said.listing.images) - len(values),

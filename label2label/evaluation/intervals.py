@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Verdict', 'without_each_block', 'Gap', 'paired_gap', 'verdict']
 
-# %% ../../nbs/lib/evaluation/intervals.ipynb #ac3722f2
+# %% ../../nbs/lib/evaluation/intervals.ipynb #26915f6f
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit  # Student's quantile
 
 # %% ../../nbs/lib/evaluation/intervals.ipynb #90c8a8d6
 def without_each_block(measure: Callable[[np.ndarray], dict], block: np.ndarray) -> dict[str, list]:
@@ -23,7 +23,7 @@ def without_each_block(measure: Callable[[np.ndarray], dict], block: np.ndarray)
 def _jackknife_variance(left_out: np.ndarray) -> float:
     return float((len(left_out) - 1) * left_out.var())
 
-# %% ../../nbs/lib/evaluation/intervals.ipynb #fa7582fd
+# %% ../../nbs/lib/evaluation/intervals.ipynb #59ad2de6
 @dataclass(frozen=True)
 class Gap:
     """A paired difference and its 95 % interval."""
@@ -42,7 +42,7 @@ def paired_gap(gaps: np.ndarray, left_out: np.ndarray) -> Gap:
     mean, variance, half = float(gaps.mean()), by_test + by_seed, 0.0
     if variance > 0:
         freedom = variance**2 / (by_seed**2 / max(seeds - 1, 1) + by_test**2 / max(count - 1, 1))
-        half = float(stats.t.ppf(0.975, freedom) * np.sqrt(variance))
+        half = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
     return Gap(mean, mean - half, mean + half, seeds)
 
 # %% ../../nbs/lib/evaluation/intervals.ipynb #b1fcce50

@@ -6,7 +6,7 @@
 __all__ = ['Kind', 'Choices', 'decides', 'pick_one', 'decide', 'label_errors', 'choice_accuracies', 'threshold_metrics',
            'metrics', 'decided_by_label', 'by_label']
 
-# %% ../../nbs/lib/evaluation/metrics.ipynb #4c3b135a
+# %% ../../nbs/lib/evaluation/metrics.ipynb #fe7da8af
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from ..data.sparse import Cells, mostly_unknown, select
 from ..errors import UserError
-from .ranking import percent, rank, ratio
+from .ranking import Ranking, percent, rank, ratio
 
 # %% ../../nbs/lib/evaluation/metrics.ipynb #032a4839
 Kind = Literal["probability", "logit", "score"]
@@ -81,7 +81,7 @@ def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | Non
         "f1_per_image": percent(ratio(2 * both, n_said + n_true, 0.0)),
     }
 
-# %% ../../nbs/lib/evaluation/metrics.ipynb #12032cfd
+# %% ../../nbs/lib/evaluation/metrics.ipynb #a221f765
 def choice_accuracies(scores: Cells, truth: Cells, choices: Choices) -> dict[str, float | None]:
     """For each choice, how often its best label is the true one."""
     result = {}
@@ -111,12 +111,18 @@ def threshold_metrics(
 
 
 def metrics(
-    scores: Cells, truth: Cells, kind: Kind, top_k: Sequence[int] = (), choices: Choices = None
+    scores: Cells,
+    truth: Cells,
+    kind: Kind,
+    top_k: Sequence[int] = (),
+    choices: Choices = None,
+    ranking: Ranking | None = None,
 ) -> dict[str, float | None]:
-    """Scores (N, M) against truth (N, M) of 1, 0 and -1 for unknown."""
+    """Scores (N, M) against truth (N, M) of 1, 0 and -1 for unknown. `ranking` is theirs."""
     if scores.shape != truth.shape:
         raise UserError(f"The scores have shape {scores.shape}, but the labels {truth.shape}.")
-    ranked = rank(scores, truth, max(top_k, default=0)).metrics(np.ones(len(truth), bool), top_k)
+    ranking = ranking or rank(scores, truth, max(top_k, default=0))
+    ranked = ranking.metrics(np.ones(len(truth), bool), top_k)
     decided = threshold_metrics(scores[:], truth[:], kind, choices) if decides(truth, kind) else {}
     return decided | ranked | choice_accuracies(scores, truth, choices)
 
@@ -136,8 +142,13 @@ def decided_by_label(
 
 
 def by_label(
-    scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
+    scores: np.ndarray,
+    truth: np.ndarray,
+    kind: Kind,
+    choices: Choices = None,
+    ranking: Ranking | None = None,
 ) -> dict[str, np.ndarray]:
     """The same, after each label's AP."""
-    result = {"AP": 100 * rank(scores, truth).average_precisions(np.ones(len(truth), bool))}
+    ranking = ranking or rank(scores, truth)
+    result = {"AP": 100 * ranking.average_precisions(np.ones(len(truth), bool))}
     return result | (decided_by_label(scores, truth, kind, choices) if kind != "score" else {})
