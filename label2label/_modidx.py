@@ -96,6 +96,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                         'label2label.data.cells.fits': ('lib/data/cells.html#fits', 'label2label/data/cells.py'),
                                         'label2label.data.cells.is_list': ('lib/data/cells.html#is_list', 'label2label/data/cells.py'),
                                         'label2label.data.cells.number': ('lib/data/cells.html#number', 'label2label/data/cells.py'),
+                                        'label2label.data.cells.plain_spaces': ( 'lib/data/cells.html#plain_spaces',
+                                                                                 'label2label/data/cells.py'),
                                         'label2label.data.cells.tags': ('lib/data/cells.html#tags', 'label2label/data/cells.py'),
                                         'label2label.data.cells.truth': ('lib/data/cells.html#truth', 'label2label/data/cells.py')},
             'label2label.data.checks': { 'label2label.data.checks._straddling': ( 'lib/data/checks.html#_straddling',

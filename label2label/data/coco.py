@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..errors import UserError
 
-# %% ../../nbs/lib/data/coco.ipynb #d3c7fc37
+# %% ../../nbs/lib/data/coco.ipynb #bccd3a5b
 def is_coco(content: Any) -> bool:
     return isinstance(content, dict) and content.keys() >= {"images", "annotations"}
 
@@ -33,6 +33,8 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
             f"{path} is a COCO file, but lacks its categories, or an image or a category that an "
             f"annotation names: {error}."
         ) from error
+    if not all(str(name or "").strip() or name == 0 for name in names.values()):
+        raise UserError(f"{path} is a COCO file in which a category has no name.")
     if len(tags) < len(files):
         raise UserError(f"{path} is a COCO file in which two images have the same id.")
     if unused := set(names.values()).difference(*tags.values()):

@@ -226,7 +226,7 @@ def read_scores(source: Any) -> Listing:
     """A file or a DataFrame of scores; NaN where one is missing."""
     return _read(source, Columns(), number)[1]
 
-# %% ../../nbs/lib/data/label_files.ipynb #96b2dd6b
+# %% ../../nbs/lib/data/label_files.ipynb #e99b7d04
 def _check_meaning(
     reading: _Reading, found: Listing, cells: np.ndarray, unknown: int | None
 ) -> None:
@@ -273,7 +273,8 @@ def read_labels(source: Any, unknown: int | None = None, options: Columns | None
     stated |= not (reading.having("tags") or chosen)
 
     def meaning(cells: np.ndarray, labels: np.ndarray | slice) -> np.ndarray:
-        said = np.where((cells == unknown) & stated[labels], np.int8(UNKNOWN), cells == 1)
+        unsaid = unknown is not None and (cells == unknown) & stated[labels]
+        said = np.where(unsaid, np.int8(UNKNOWN), cells == 1)
         return np.where(np.isnan(cells), blank.astype(np.int8)[labels], said)
 
     if not isinstance(table, Sparse):

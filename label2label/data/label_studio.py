@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BOOKKEEPING', 'image_name', 'is_label_studio', 'label_studio_frame', 'is_label_studio_table', 'as_tags']
 
-# %% ../../nbs/lib/data/label_studio.ipynb #18429269
+# %% ../../nbs/lib/data/label_studio.ipynb #0076fdcb
 import json
 from collections.abc import Collection
 from contextlib import suppress
@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from .cells import is_list
+from .cells import is_list, plain_spaces
 from .names import looks_like_image
 from ..errors import UserError
 
@@ -63,7 +63,7 @@ def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
         raise UserError(f"{path} is not a whole Label Studio export: {error!r}.") from error
     return pd.DataFrame(rows, dtype=object)
 
-# %% ../../nbs/lib/data/label_studio.ipynb #ba378b31
+# %% ../../nbs/lib/data/label_studio.ipynb #ed787ab3
 def is_label_studio_table(headings: Collection[str]) -> bool:
     return {"annotation_id", "annotator"} <= set(headings)
 
@@ -74,5 +74,5 @@ def as_tags(cell: str, annotated: bool) -> str:
         return "?"
     with suppress(ValueError, AttributeError, TypeError):
         if is_list(cell):
-            return json.dumps(_names(json.loads(cell)))
+            return json.dumps(_names(json.loads(plain_spaces(cell))))
     return cell if is_list(cell) else json.dumps([cell] if cell else [])
