@@ -21,7 +21,7 @@ from .run import Run
 from .spec import RunSpec, specify, unused_settings
 from .train import holds, locate
 
-# %% ../../nbs/lib/training/request.ipynb #15dcf740
+# %% ../../nbs/lib/training/request.ipynb #06804762
 _FINE_TUNING = {
     *("backbone", "pretrained", "stage", "freeze_backbone", "frozen_layers", "freeze_norm"),
     *("drop_path", "layer_decay", "shift", "randaugment", "mixup", "grow_from", "lr", "refit"),
@@ -62,6 +62,9 @@ def _continuation(
         start = {"init": hashlib.file_digest(file, "sha256").hexdigest()[:16]}
     inherited = before.recipe.model_dump() | before.options.model_dump()
     inherited |= {"parent": None, "most_images": None, "grow_from": 1.0}
+    if not before.recipe.init:  # at its first rate, the backbone would forget more than it learns
+        rate = before.recipe.lr
+        inherited |= {"lr": rate / 4, "head_lr": before.recipe.head_lr or given.get("lr", rate)}
     if profile not in (None, before.profile):
         inherited = own_shape(profile, table, {})
     if "epochs" in given or "steps" in given:  # that many, and no share of them
