@@ -30,7 +30,7 @@ def test_the_four_commands_run_from_the_wheel(toy, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_declared_minimum_versions_train_and_predict(toy, tmp_path):
+def test_the_declared_minimum_versions_train_and_predict(toy, siglip, tmp_path):
     """It downloads several gigabytes."""
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     lowest = [line.split(",")[0].replace(">=", "==") for line in declared]
@@ -52,4 +52,6 @@ def test_the_declared_minimum_versions_train_and_predict(toy, tmp_path):
         )
         done = tool(program, "predict", name, toy.paths()[0], "--tags", cwd=tmp_path)
         assert done.stdout.startswith("image,tags")
+    tagged = tool(program, "tag", toy.paths()[0], "--label", "red", "--backbone", siglip)
+    assert tagged.stdout.startswith("image,red")
     tool(program, "review", "tiny", cwd=tmp_path, PATH=f"{python.parent}:{os.environ['PATH']}")
