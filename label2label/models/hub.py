@@ -10,7 +10,7 @@ import inspect
 import json
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -90,11 +90,7 @@ class HubBackbone(nn.Module):
                 processor = hub.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
                 self.pretrained_cfg = {"mean": processor.image_mean, "std": processor.image_std}
             else:
-                from transformers.initialization import no_init_weights
-
-                # A stored configuration comes with weights, and random ones take seconds to draw.
-                with no_init_weights() if config else nullcontext():
-                    self.model = hub.AutoModel.from_config(built, dtype=torch.float32)
+                self.model = hub.AutoModel.from_config(built, dtype=torch.float32)
         if hasattr(self.model, "use_head"):  # SigLIP's pooling, which `models/pooling` takes over
             self.model.use_head = False
         if stage != -1 and config is None:  # a stored configuration already ends there
