@@ -1581,6 +1581,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                              'label2label/reporting/execute.py'),
                                                'label2label.reporting.execute._connection': ( 'lib/reporting/execute.html#_connection',
                                                                                               'label2label/reporting/execute.py'),
+                                               'label2label.reporting.execute._is_news': ( 'lib/reporting/execute.html#_is_news',
+                                                                                           'label2label/reporting/execute.py'),
                                                'label2label.reporting.execute.execute': ( 'lib/reporting/execute.html#execute',
                                                                                           'label2label/reporting/execute.py'),
                                                'label2label.reporting.execute.find_notebook': ( 'lib/reporting/execute.html#find_notebook',

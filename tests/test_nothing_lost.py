@@ -1,5 +1,6 @@
 """No command costs the user a file, a row, or an honest test split."""
 
+import asyncio
 import io
 import json
 import os
@@ -156,6 +157,19 @@ def test_ctrl_c_in_a_report_is_no_traceback(tmp_path):
     assert "of 9,999 steps" in line and "left" in line  # progress reaches a log
     assert not list(tmp_path.glob("toy/smoke/*.html"))
     assert process.returncode in (2, 130) and "Traceback" not in rest, rest
+
+
+def test_an_abandoned_task_of_a_dead_kernel_is_no_traceback(caplog):
+    """Ctrl-C leaves such a task only now and then, so here one is made."""
+    from nbclient.exceptions import DeadKernelError
+
+    with pytest.raises(UserError, match="parameter"):
+        label2label.report("02", nope=1)
+    loop = asyncio.new_event_loop()
+    for error in DeadKernelError("Kernel died"), ValueError("news"):
+        loop.create_future().set_exception(error)
+    loop.close()
+    assert [str(record.exc_info[1]) for record in caplog.records] == ["news"]
 
 
 def test_names_stay_text_in_the_split(sheet, toy, tmp_path):

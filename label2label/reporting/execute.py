@@ -6,6 +6,7 @@
 __all__ = ['report_notebooks', 'find_notebook', 'execute', 'jobs', 'run_reports']
 
 # %% ../../nbs/lib/reporting/execute.ipynb #8f08ed6f
+import logging
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -54,12 +55,18 @@ def _announced(notebook: Path) -> Iterator[None]:
         del os.environ["LABEL2LABEL_NOTEBOOK"]
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """After Ctrl-C, asyncio may log the kernel's death as a traceback, as late as at exit."""
+    return not record.exc_info or type(record.exc_info[1]).__name__ != "DeadKernelError"
+
+
 def execute(notebook: Path, parameters: dict[str, Any]) -> None:
     """Run a notebook, which writes its own report."""
     import papermill
     from nbclient.exceptions import DeadKernelError
     from traitlets.config import Config
 
+    logging.getLogger("asyncio").addFilter(_is_news)
     known = papermill.inspect_notebook(str(notebook))
     for name in parameters:
         if name not in known:
