@@ -170,7 +170,7 @@ def test_every_method_exports_at_the_papers_size(method, tmp_path):
     (tmp_path / "model.onnx").unlink(missing_ok=True)
 
 
-def test_the_manuals_example_needs_no_torch_and_int8_says_its_price(run, toy, tmp_path):
+def test_the_manuals_example_needs_no_torch(run, toy, tmp_path):
     command("export", run.folder, "--out", tmp_path / "model.onnx")
     exif = Image.Exif()
     exif[0x0112] = 6
@@ -180,11 +180,14 @@ def test_the_manuals_example_needs_no_torch_and_int8_says_its_price(run, toy, tm
     expected = numbers(label2label.predict(run, tmp_path / "photo.jpg"))[0]
     np.testing.assert_allclose(json.loads(done.stdout.splitlines()[-1]), expected, atol=1e-3)
 
+
+@pytest.mark.slow
+def test_int8_says_its_price(run, toy, tmp_path):
     about = label2label.export(run, tmp_path / "model.onnx", int8=True)
     assert about["measured_on"] == "96 validation images"
     assert about["error_fp32"] == pytest.approx(run.record["validation"]["error"], abs=0.01)
     assert about["mAP_int8"] != about["mAP_fp32"] == pytest.approx(about["mAP_int8"], abs=2)
-    done = command("predict", tmp_path / "model.onnx", tmp_path / "photo.jpg", "--tags")
+    done = command("predict", tmp_path / "model.onnx", toy.paths()[0], "--tags")
     assert done.stdout.startswith("image,tags\n")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from support import tool
+from support import command, tool
 
 import label2label
 from label2label import UserError
@@ -25,11 +25,11 @@ def frame(toy):
     return table.assign(image=[str(path) for path in toy.paths(slice(100))])
 
 
-def test_the_three_commands_and_a_report_keep_label_names_as_text(frame, tmp_path):
+def test_the_three_commands_and_a_report_keep_label_names_as_text(frame, tmp_path, no_kernels):
     labels, run, out = tmp_path / "mine.xlsx", tmp_path / "run", tmp_path / "scores.csv"
     frame.to_excel(labels)
-    tool("label2label", "train", labels, "--profile", "smoke", "--out", run)
-    tool("label2label", "predict", run, *frame["image"], "--out", out)
+    command("train", labels, "--profile", "smoke", "--out", run)
+    command("predict", run, *frame["image"], "--out", out)
     assert next(csv.reader(out.open(encoding="utf-8"))) == ["image", "'=1+1", *ODD[1:]]
 
     arguments = ["--scores", out, "--labels", labels, "--split", "test", "--top-k", 1, 3, "--json"]

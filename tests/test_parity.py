@@ -73,6 +73,7 @@ def their_state(backbone, d=2048, m=40):
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_a_full_size_checkpoint_imports(tmp_path):
     torch.manual_seed(0)
     backbone, path = timm.create_model("resnet50", zero_init_last=False).eval(), tmp_path / "a.pth"

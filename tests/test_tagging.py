@@ -94,7 +94,7 @@ def test_open_images_stays_sparse_and_gives_the_dense_figures(data):
     assert 0 < run.metrics["zsl_localization_mAP"] < run.metrics["zsl_mAP"]
 
 
-@pytest.mark.parametrize("dataset", ["nuswide", "openimages"])
+@pytest.mark.parametrize("dataset", ["nuswide", pytest.param("openimages", marks=pytest.mark.slow)])
 def test_the_tagging_reports_run_on_small_trees(dataset, data, no_kernels):
     getattr(trees, dataset)(data / dataset)
     label2label.report(
@@ -123,7 +123,8 @@ def test_the_tagging_reports_run_on_small_trees(dataset, data, no_kernels):
     assert shown["LESA (M=10)"] == pytest.approx(100 * np.mean(each), abs=0.01)
 
 
-@pytest.mark.parametrize("dataset", ["nuswide", pytest.param("openimages", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("dataset", ["nuswide", "openimages"])
 def test_the_paper_profile_takes_steps_with_a_random_vgg(dataset, data):
     getattr(trees, dataset)(data / dataset)
     table = load_dataset(dataset, pilot=True)

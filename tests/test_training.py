@@ -22,6 +22,7 @@ from label2label.training.run import Run
 from label2label.training.spec import specify
 
 
+@pytest.mark.slow
 def test_twenty_killed_runs_resume_to_the_same_weights(tmp_path):
     kills = json.loads(tool("python", ROOT / "tests" / "programs" / "kill.py", tmp_path).stdout)
     assert len(kills) == 20 and sum(kill["had_checkpoint"] for kill in kills) >= 5
@@ -54,6 +55,7 @@ def test_refit_trains_on_the_validation_images_and_reports_nothing_about_them(to
     assert not specify("lfwa", profile="best", settings={"score_test": False}).recipe.refit
 
 
+@pytest.mark.slow
 def test_two_processes_score_each_image_once_and_one_writes(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
