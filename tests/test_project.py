@@ -65,3 +65,10 @@ def test_ruff():
 
 def test_mypy():
     tool("mypy")
+
+
+def test_each_worker_of_nbdev_test_takes_one_thread(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    code = "import torch; torch.set_num_threads(3); import label2label.training.hardware"
+    code += "; print(torch.get_num_threads())"
+    assert tool("python", "-c", code, IN_TEST=1).stdout == "1\n"

@@ -7,6 +7,7 @@ __all__ = ['has_bf16', 'choose_dtype', 'scoring_dtype', 'default_device', 'keep_
 
 # %% ../../nbs/lib/training/hardware.ipynb #fb634830
 import ctypes
+import os
 import platform
 import subprocess
 from datetime import UTC, datetime
@@ -61,6 +62,10 @@ def _cpu_info(name: str) -> str:
     path = Path("/proc/cpuinfo")
     lines = path.read_text().splitlines() if path.is_file() else []
     return next((line.partition(":")[2].strip() for line in lines if line.startswith(name)), "")
+
+# %% ../../nbs/lib/training/hardware.ipynb #7c1e52a1
+if os.environ.get("IN_TEST") and "OMP_NUM_THREADS" not in os.environ:
+    torch.set_num_threads(1)
 
 # %% ../../nbs/lib/training/hardware.ipynb #7592d708
 def keep_freed_memory() -> None:
