@@ -1669,6 +1669,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                            'label2label/reporting/recipes.py'),
                                                'label2label.reporting.recipes._published': ( 'lib/reporting/recipes.html#_published',
                                                                                              'label2label/reporting/recipes.py'),
+                                               'label2label.reporting.recipes._unmatched': ( 'lib/reporting/recipes.html#_unmatched',
+                                                                                             'label2label/reporting/recipes.py'),
                                                'label2label.reporting.recipes.plot_time': ( 'lib/reporting/recipes.html#plot_time',
                                                                                             'label2label/reporting/recipes.py'),
                                                'label2label.reporting.recipes.recipe_budgets': ( 'lib/reporting/recipes.html#recipe_budgets',

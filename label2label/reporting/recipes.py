@@ -21,6 +21,7 @@ from .context import describe_budget
 from .plots import GREY, OURS, PUBLISHED, dots, styled
 from .published import published_table
 from .tables import METRIC_NAMES, main_metric, values
+from ..training.spec import RunSpec
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #27f0bd89
 def _minutes(records: Sequence[Record]) -> pd.Series:
@@ -66,6 +67,18 @@ def _in_words(gap: Gap | None) -> str:
     return f"{gap.mean:+.2f} points (95 % from {gap.low:+.2f} to {gap.high:+.2f}; {covers})"
 
 
+def _unmatched(heads: dict[str, list[Record]]) -> str:
+    normed = {
+        head: RunSpec.from_json(record["spec"]).options.normalises_logits
+        for head, records in heads.items()
+        for record in records[:1]
+    }
+    if len(set(normed.values())) < 2:
+        return ""
+    head = METHOD if normed[METHOD] else f"the {CONTROL}"
+    return f" The gap to the {CONTROL} is confounded: only {head} has a BatchNorm on its logits."
+
+
 def recipe_finding(dataset: str, crossed: Crossed) -> str:
     """What the recipe gains over the other profile, and the method over the control."""
     metric, (profile, *others) = main_metric(dataset), crossed
@@ -77,7 +90,10 @@ def recipe_finding(dataset: str, crossed: Crossed) -> str:
         for name, rival in gaps.items()
     )
     before = values(ours, metric, "aqn").mean()
-    return f"Its gain {', and '.join(parts)}. Before its language model it has {before:.2f} %."
+    return (
+        f"Its gain {', and '.join(parts)}.{_unmatched(crossed[profile])} "
+        f"Before its language model, {METHOD} has {before:.2f} %."
+    )
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #652e638d
 @styled
