@@ -77,24 +77,8 @@ def sheet(toy):
 def siglip(tmp_path_factory):
     """The folder of a tiny SigLIP with random weights, stored in bf16."""
     import torch
-    import transformers
-    from tokenizers import Tokenizer, models, pre_tokenizers
+    from tiny_models import save_siglip
 
-    from label2label.data.text_tower import BACKGROUND
-
-    folder = tmp_path_factory.mktemp("siglip")
-    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-    sizes["num_hidden_layers"] = 1
-    words = ["?", *"red green blue yellow disc square triangle".split(), *BACKGROUND]  # noqa: SIM905
     torch.manual_seed(0)
-    config = transformers.SiglipConfig(
-        text_config=sizes | {"vocab_size": len(words), "max_position_embeddings": 12},
-        vision_config=sizes | {"image_size": 48, "patch_size": 16},
-    )
-    transformers.SiglipModel(config).bfloat16().save_pretrained(folder)
-    transformers.SiglipImageProcessor().save_pretrained(folder)
-    tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "?"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="?")
-    wrapped.save_pretrained(folder)
+    save_siglip(folder := tmp_path_factory.mktemp("siglip"))
     return folder

@@ -1,4 +1,4 @@
-"""What was written for, and by, the released package (commit a1180fc) keeps working."""
+"""What was written for, and by, the released packages (a1180fc and f203a92) keeps working."""
 
 import inspect
 import json
@@ -20,8 +20,8 @@ TINY = SMALL | {"backbone": "tiny", "pretrained": False, "size": 48}
 
 @pytest.fixture
 def old(tmp_path):
-    """What `programs/write_released.py` wrote, on a CPU with bf16."""
-    shutil.unpack_archive(ROOT / "tests" / "released.zip", tmp_path / "old")
+    """What `programs/write_format_1.py` wrote, on a CPU with bf16."""
+    shutil.unpack_archive(ROOT / "tests" / "format_1.zip", tmp_path / "old")
     return tmp_path / "old"
 
 
@@ -99,3 +99,44 @@ def test_the_released_records_are_still_found():
     records = [json.loads(p.read_text()) for p in (ROOT / "reports" / "records").glob("*/*.json")]
     old = [record for record in records if record["format"] == 1 and not record["parent"]]
     assert len(old) > 100 and all(RunSpec.from_json(r["spec"]).plan == r["plan"] for r in old)
+
+
+@pytest.fixture
+def second(tmp_path, monkeypatch):
+    """What `programs/write_format_2.py` wrote. Its runs name their backbones by relative paths."""
+    shutil.unpack_archive(ROOT / "tests" / "format_2.zip", tmp_path / "second")
+    monkeypatch.chdir(tmp_path / "second")
+    return tmp_path / "second"
+
+
+@pytest.mark.parametrize(
+    "name", ["own", "transfer", "continued", "sixteen_bits", "hub", "fp32.onnx", "int8.onnx"]
+)
+def test_format_2_predicts_the_same(name, second):
+    then = pd.read_csv(f"{name.removesuffix('.onnx')}.csv")
+    now = label2label.predict(name, then["image"])
+    pd.testing.assert_frame_equal(now, then, atol=0.01 if "int8" in name else 1e-5)
+
+
+def test_the_same_command_returns_or_resumes_a_run_of_format_2(second):
+    small = SMALL | {"size": 48, "precision": "fp32"}
+    transfer = {"profile": "transfer", "settings": small | {"backbone": "hf:siglip"}}
+    resumed = label2label.train("labels.csv", images="photos", **transfer, out="stopped")
+    assert resumed.record["history"]["step"] == 18
+    mobile = small | {"backbone": "hf:mobilevit", "pretrained": True}
+    for name, request_ in {
+        "continued": {"init": "transfer"},
+        "sixteen_bits": {"images": "deep", "method": "fc", "profile": "smoke", "settings": small},
+        "hub": {"profile": "smoke", "method": "fc", "settings": mobile},
+    }.items():
+        before = Run(second / name).record
+        again = label2label.train("labels.csv", **{"images": "photos"} | request_, out=name)
+        assert again.record == before
+
+
+def test_format_2_is_continued_compared_and_exported(second):
+    later = label2label.train("labels.csv", images="photos", init="continued", seed=1)
+    assert label2label.compare("continued", later)["images"] > 8
+    label2label.export("sixteen_bits", "fp32.onnx")  # it replaces the released export
+    now = label2label.predict("fp32.onnx", "deep")
+    pd.testing.assert_frame_equal(now, pd.read_csv("sixteen_bits.csv"), atol=1e-4)

@@ -1,4 +1,4 @@
-"""Write `tests/released.zip`. Run it with the released package (commit a1180fc) on the path.
+"""Write `tests/format_1.zip`. Run it with the released package (commit a1180fc) on the path.
 
 The runs are tiny, and trained on the synthetic data.
 """
