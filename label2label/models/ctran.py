@@ -22,6 +22,11 @@ class CTranOptions(TransformerOptions):
     encoder_layers: PositiveInt = 3  # layers over the regions and the labels
     reveal: float = Field(0.75, ge=0, lt=1)  # the largest share of labels revealed in training
     token_std: PositiveFloat = 1.0  # the initial spread of the label and state embeddings
+    logit_norm: bool = False  # a BatchNorm on the logits, to match a rival that has one
+
+    @property
+    def normalises_logits(self) -> bool:
+        return self.logit_norm
 
 
 def _choose_revealed(targets: Tensor, most: float) -> Tensor:
@@ -48,7 +53,9 @@ class CTran(Head):
         self.states = nn.Parameter(options.token_std * torch.randn(2, options.width))
         self.norm = nn.LayerNorm(options.width)
         self.layers = nn.ModuleList(PostNormLayer(options) for _ in range(options.encoder_layers))
-        self.classifier = Classifier(len(labels), options.width, dropout=options.classifier_dropout)
+        self.classifier = Classifier(
+            len(labels), options.width, options.logit_norm, options.classifier_dropout
+        )
         self.bce, self.reveal = AttributeLoss(labels, options), options.reveal
 
     def _logits(self, features: Tensor, revealed: Tensor) -> Tensor:

@@ -20,6 +20,11 @@ class Query2LabelOptions(TransformerOptions):
     feedforward: PositiveInt = 8192  # the hidden size of each feed-forward network
     decoder_layers: PositiveInt = 2  # layers in which the labels read the regions
     token_std: PositiveFloat = 1.0  # the initial spread of the label embeddings
+    logit_norm: bool = False  # a BatchNorm on the logits, to match a rival that has one
+
+    @property
+    def normalises_logits(self) -> bool:
+        return self.logit_norm
 
 
 class Query2Label(Head):
@@ -35,7 +40,9 @@ class Query2Label(Head):
         self.encoder = PostNormLayer(options)
         self.layers = nn.ModuleList(PostNormLayer(options) for _ in range(options.decoder_layers))
         self.norm = nn.LayerNorm(options.width)
-        self.classifier = Classifier(len(labels), options.width, dropout=options.classifier_dropout)
+        self.classifier = Classifier(
+            len(labels), options.width, options.logit_norm, options.classifier_dropout
+        )
         self.bce = AttributeLoss(labels, options)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:

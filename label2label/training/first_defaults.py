@@ -33,6 +33,8 @@ FIRST_DEFAULTS: dict[str, Any] = {
     "classifier_dropout": 0.0, "query_norm": False, "fc_norm": False, "draft": False,
     "most_steps": None, "most_images": None, "folds": 0, "feature_dropout": 0.0, "init": None,
     "init_share": 0.25, "reveal_words": 0.0,
+    # Since format 3.
+    "logit_norm": False,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},
