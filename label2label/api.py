@@ -19,6 +19,7 @@ from .errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from label2label.data.bit_depth import Range
     from label2label.inference.inputs import Known, Pictures
     from label2label.inference.model import Model, Names, Threshold
     from label2label.training.folder import RunFolder
@@ -112,20 +113,20 @@ def import_checkpoint(checkpoint: Place, out: Place, *, settings: Settings | Non
 
 # %% ../nbs/lib/api.ipynb #ccc0a5b5
 def load(
-    run: "Run | Place", *, precision: str | None = None, runtime: str | None = None
+    run: "Run | Place",
+    *,
+    precision: str | None = None,
+    runtime: str | None = None,
+    value_range: "Range | float | None" = None,
 ) -> "Model":
     """A run, its folder or an exported file as a `Model`, ready for any number of calls.
 
-    `precision` is fp32 or bf16. For a file, `runtime` is openvino or onnxruntime.
+    `precision` is fp32 or bf16. For a file, `runtime` is openvino or onnxruntime. `value_range` has
+    the values that are black and white in images of more than 8 bits; by default, the run's own.
     """
-    if (path := _folder(run)).is_file():
-        from label2label.inference.exported import Exported
+    from label2label.inference.loading import load_model
 
-        return Exported(path, runtime, precision)
-    from label2label.inference.trained import Trained
-    from label2label.training.run import Run
-
-    return Trained.of(Run(path), precision)
+    return load_model(_folder(run), precision, runtime, value_range)
 
 
 def predict(
@@ -145,9 +146,12 @@ def predict(
     `attention` is a folder for pictures. This loads the run each time: to predict often, `load` it.
     """
     from label2label.inference.inputs import named_images
+    from label2label.inference.loading import check_request
     from label2label.inference.model import Model
     from label2label.inference.writing import noted, pictured
 
+    if not isinstance(run, Model):
+        check_request(_folder(run), threshold, known, labels)
     named, model = named_images(images), run if isinstance(run, Model) else load(run)
     batches = noted(
         model, model.batches(named, known, labels, {**columns, "unknown": unknown}), labels
@@ -164,11 +168,13 @@ def tag(
     tags: bool = False,
     threshold: float | None = None,
     backbone: str | None = None,
+    value_range: "Range | float | None" = None,
 ) -> "pd.DataFrame":
     """A probability for each image and each of `labels`, with no training; or with `tags`, tags."""
-    from label2label.inference.untrained import untrained
+    from label2label.inference.loading import check_request, load_tagger
 
-    model = untrained([labels] if isinstance(labels, str) else labels, backbone)
+    check_request(None, threshold)
+    model = load_tagger(labels, backbone, "auto", value_range)
     return predict(model, images, attention=attention, tags=tags, threshold=threshold)
 
 
@@ -182,6 +188,9 @@ def export(
     images: Place | None = None,
 ) -> dict[str, Any]:
     """`Model.export`, in one call."""
+    from label2label.outputs import EXPORT_MARK, check_output
+
+    check_output(Path(out), EXPORT_MARK, overwrite)
     return load(run).export(out, int8=int8, overwrite=overwrite, labels=labels, images=images)
 
 # %% ../nbs/lib/api.ipynb #117fa497

@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import socket
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -81,6 +82,25 @@ def test_local_workers_get_the_visible_gpus_in_turn(executor, jobs, toy, monkeyp
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,GPU-abc")
     monkeypatch.setattr(submitit.AutoExecutor, "submit", submit_a_question)
     assert sweep._submit(jobs, None, 3, dict(executor)) == ["5", "GPU-abc", "5"]
+
+
+def test_a_local_gpu_job_knows_its_id_where_sh_is_bash(jobs, monkeypatch):
+    import submitit
+
+    class WithBash(subprocess.Popen):
+        def __init__(self, command, shell=False, **more):
+            super().__init__(["bash", "-c", command] if shell else command, **more)
+
+    started, submit = [], submitit.AutoExecutor.submit
+
+    def submit_a_question(pool, job):
+        started.append(submit(pool, os.getenv, "SUBMITIT_LOCAL_JOB_ID"))
+        return started[-1]
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.setattr(subprocess, "Popen", WithBash)
+    monkeypatch.setattr(submitit.AutoExecutor, "submit", submit_a_question)
+    assert sweep._submit(jobs, None, 1, {}) == [started[0].job_id]
 
 
 @pytest.fixture

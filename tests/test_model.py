@@ -181,16 +181,6 @@ def test_the_manuals_example_needs_no_torch(run, toy, tmp_path):
     np.testing.assert_allclose(json.loads(done.stdout.splitlines()[-1]), expected, atol=1e-3)
 
 
-@pytest.mark.slow
-def test_int8_says_its_price(run, toy, tmp_path):
-    about = label2label.export(run, tmp_path / "model.onnx", int8=True)
-    assert about["measured_on"] == "96 validation images"
-    assert about["error_fp32"] == pytest.approx(run.record["validation"]["error"], abs=0.01)
-    assert about["mAP_int8"] != about["mAP_fp32"] == pytest.approx(about["mAP_int8"], abs=2)
-    done = command("predict", tmp_path / "model.onnx", toy.paths()[0], "--tags")
-    assert done.stdout.startswith("image,tags\n")
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_continuing_keeps_each_labels_weights_by_name(method, sheet, toy):
     """With no learning to speak of, labels in another order must give the same scores."""
@@ -214,22 +204,3 @@ def test_continuing_takes_a_share_of_the_steps_and_refuses_another_shape(run, sh
     assert later.record["history"]["step"] == 3 and label2label.load(later).labels[-1] == "new"
     with pytest.raises(UserError, match="another architecture"):
         label2label.train(table, images=toy.root, init=run, settings={"width": 16})
-
-
-def test_a_runtime_that_gives_wrong_scores_is_not_used(toy, tmp_path, monkeypatch):
-    from label2label.inference import exported
-
-    model = label2label.load(label2label.train("toy", method="fc", profile="smoke"))
-    model.export(path := tmp_path / "model.onnx")
-    right = exported.open_session
-
-    def faulty(path, name, precision):
-        session = right(path, name, precision)
-        return session if name == "onnxruntime" else lambda pixels: session(pixels)[::-1, ::-1]
-
-    monkeypatch.setattr(exported, "open_session", faulty)
-    with pytest.warns(UserWarning, match="openvino gives wrong scores"):
-        shipped = label2label.load(path)
-    pd.testing.assert_frame_equal(
-        *(m.predict(toy.paths()[:3]) for m in (shipped, model)), atol=1e-4
-    )

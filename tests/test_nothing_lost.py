@@ -56,6 +56,47 @@ def test_out_replaces_only_its_own_kind(run, sheet, toy, tmp_path):
     assert "--overwrite" in command("report", "01", "--out", tmp_path, status=2).stderr
 
 
+def test_an_edited_or_foreign_file_needs_overwrite(run, toy, tmp_path, monkeypatch):
+    predict = ["predict", run.folder, toy.paths()[0], "--out", path := tmp_path / "out.csv"]
+    path.write_text("image,Hat,weight\na.jpg,1,0.5\n")
+    assert "--overwrite" in command(*predict, status=2).stderr and "Hat" in path.read_text()
+    command(*predict, "--overwrite")
+    monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "another machine"))
+    command(*predict)
+    path.write_text(edited := path.read_text().replace(",0.", ",1.", 1))
+    assert "--overwrite" in command(*predict, status=2).stderr and path.read_text() == edited
+
+
+def test_a_repeated_path_keeps_its_rows(run, toy, tmp_path):
+    paths = [toy.paths()[i] for i in (0, 1, 0)]
+    command("predict", run.folder, *paths, "--out", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["image"].tolist() == list(map(str, paths))
+    labels = pd.DataFrame({"image": toy.images[:2], "red disc": [0, 1]})
+    assert label2label.evaluate(tmp_path / "out.csv", labels)["images"] == 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *[["--threshold", value] for value in ("f2", "50", "nan")],
+        *[["--precision", "int4"], ["--runtime", "tflite"], ["--value-range", "9,1"]],
+        *[["--known", "Hat=1"], ["--known", "nowhere.csv"], ["--label", " "]],
+    ],
+    ids=" ".join,
+)
+def test_a_bad_option_is_refused_before_the_model_is_loaded(options, run, toy, monkeypatch):
+    monkeypatch.setattr(Run, "weights", None)
+    assert options[1] in command("predict", run.folder, toy.paths()[0], *options, status=2).stderr
+
+
+def test_train_begins_by_saying_what_it_will_do(sheet, toy, capfd):
+    settings = {"backbone": "tiny", "size": 32, "steps": 1}
+    label2label.train(sheet[:30], images=toy.root, method="fc", settings=settings)
+    said = capfd.readouterr().err
+    assert "Profile: best, because setting 'backbone'" in said and "--profile transfer" in said
+    assert "Backbone: tiny, fine-tuned. Input: 32×32 px" in said
+
+
 def test_out_writes_through_links_and_devices(run, toy, tmp_path):
     predict = ["predict", run.folder, toy.paths()[0], "--out"]
     (link := tmp_path / "link.csv").symlink_to(tmp_path / "real.csv")
@@ -71,6 +112,7 @@ def test_out_writes_through_links_and_devices(run, toy, tmp_path):
 def test_no_image_is_skipped_in_silence(run, tmp_path):
     (photos := tmp_path / "photos").mkdir(), (elsewhere := tmp_path / "elsewhere").mkdir()
     (photos / "linked").symlink_to(elsewhere), (photos / "notes.txt").write_text("?")
+    (photos / "@eaDir").mkdir(), Image.new("RGB", (8, 8)).save(photos / "@eaDir" / "thumb.jpg")
     names = ["a.avif", "b.HEIC", "c.gif", "linked/d.png", "linked/c.gif"]
     for name in names:
         Image.new("RGB", (64, 64), "teal").save(photos / name)

@@ -73,13 +73,16 @@ def their_state(backbone, d=2048, m=40):
 
 
 @torch.no_grad()
-@pytest.mark.slow
-def test_a_full_size_checkpoint_imports(tmp_path):
+@pytest.mark.parametrize("name", ["test_resnet", pytest.param("resnet50", marks=pytest.mark.slow)])
+def test_a_checkpoint_imports(name, tmp_path):
     torch.manual_seed(0)
-    backbone, path = timm.create_model("resnet50", zero_init_last=False).eval(), tmp_path / "a.pth"
-    state = their_state(backbone)
+    backbone, path = timm.create_model(name, zero_init_last=False).eval(), tmp_path / "a.pth"
+    state = their_state(backbone, backbone.num_features)
+    settings = {} if name == "resnet50" else {"backbone": name}
     torch.save({"state_dict": state, "epoch": 3, "arch": "resnet50", "best_acc1": 87.5}, path)
-    network = label2label.import_checkpoint(path, tmp_path / "run").load_network()[0]
+    network = label2label.import_checkpoint(
+        path, tmp_path / "run", settings=settings
+    ).load_network()[0]
 
     pixels = torch.randint(256, (1, 3, 250, 250)).byte()
     mean, std = (torch.tensor(backbone.pretrained_cfg[k]).view(3, 1, 1) for k in ("mean", "std"))
@@ -89,4 +92,4 @@ def test_a_full_size_checkpoint_imports(tmp_path):
     del state["lhead.decoder.norm.bias"]
     torch.save({"state_dict": state}, path)
     with pytest.raises(label2label.UserError, match="norm.bias"):
-        label2label.import_checkpoint(path, tmp_path / "other")
+        label2label.import_checkpoint(path, tmp_path / "other", settings=settings)

@@ -114,6 +114,14 @@ def test_tag_needs_no_training_and_a_name_stands_alone(siglip, toy, tmp_path):
     assert "--label NAME" in command(*start, status=2).stderr
 
 
+def test_tag_says_that_it_cuts_a_name_and_refuses_too_many(siglip, toy, tmp_path):
+    start = ["tag", toy.paths()[0], "--backbone", siglip]
+    for _ in "new", "cached":
+        assert "tokens were cut" in command(*start, "--label", "red " * 20).stderr
+    (tmp_path / "names.txt").write_text("\n".join(map(str, range(25_001))))
+    assert "limit of 25,000" in command(*start, "--labels", tmp_path / "names.txt", status=2).stderr
+
+
 def test_lesa_in_that_space_is_never_called_zero_shot(sheet, how, toy):
     settings = how["settings"] | {"zero_shot": 0}
     run = label2label.train(sheet, method="lesa", **how | {"settings": settings})

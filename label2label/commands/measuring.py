@@ -90,7 +90,9 @@ def review(
     run: Annotated[Path, Argument(help="A finished run's folder.")],
     out: Annotated[Path | None, Option(help="Default: review.html in the run's folder.")] = None,
     images: Annotated[Path | None, Option(help="The images' folder, if it has moved.")] = None,
-    labels: Annotated[Path | None, Option(help="An old run's label file.")] = None,
+    labels: Annotated[
+        Path | None, Option(help="A label file. Default: the run's own labels.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write one page about a run: each label, the worst errors, and labels that look wrong."""

@@ -17,13 +17,18 @@ from typer import Argument, Option
 from .. import api
 from .options import Overwrite, reads_labels, show
 from ..errors import UserError
-from ..outputs import check_output, holds_scores, output
+from ..limits import MOST_BYTES, check_limit
+from ..outputs import SCORES_MARK, check_output, output
 
 # %% ../../nbs/lib/commands/using.ipynb #d1a634c4
 _Pictures = Annotated[list[Path], Argument(help="Images, or folders of them.")]
 _Out = Annotated[Path | None, Option(help="A CSV file. Default: standard output.")]
 _Attention = Annotated[Path | None, Option(help="A folder for attention pictures.")]
 _Tags = Annotated[bool, Option("--tags", help="Write the columns image,tags in place of scores.")]
+_Range = Annotated[
+    str | None,
+    Option(metavar="BLACK,WHITE", help="For images of more than 8 bits, such as 0,4095."),
+]
 _Precision = Annotated[str | None, Option(help="fp32, or bf16, which is quicker on some CPUs.")]
 
 
@@ -47,14 +52,18 @@ def _write(
 ) -> None:
     """Score `images` with the model that `make` gives, once all else is known to be in order."""
     from label2label.inference.inputs import named_images
-    from label2label.inference.writing import noted, pictured, write_csv
+    from label2label.inference.writing import may_be_predictions, noted, pictured, write_csv
 
     if out:
-        check_output(out, holds_scores, overwrite)
+        check_output(out, SCORES_MARK, overwrite, out.is_file() and may_be_predictions(out))
+    if attention and attention.is_file():
+        raise UserError(f"{attention} is a file. Give a folder for the attention pictures.")
     named, model = named_images(list(map(str, images))), make()
     batches = noted(model, model.batches(named, known, labels, reading), labels)
-    batches = pictured(model, named, batches, labels, attention) if attention else batches
-    with output(out, holds_scores, overwrite) if out else nullcontext(sys.stdout.buffer) as file:
+    batches = (
+        pictured(model, named, batches, labels, attention, overwrite) if attention else batches
+    )
+    with output(out, SCORES_MARK, overwrite) if out else nullcontext(sys.stdout.buffer) as file:
         failures = write_csv(file, model, named, batches, labels, threshold)
     if failures:
         count = f"{len(failures):,} image(s) have no row; any others were written."
@@ -77,13 +86,17 @@ def predict(
     attention: _Attention = None,
     precision: _Precision = None,
     runtime: Annotated[str | None, Option(help="For a file: openvino or onnxruntime.")] = None,
+    value_range: _Range = None,
     overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
     """Write a probability, or a score, for each image and label; or each image's tags."""
+    from label2label.inference.loading import check_request, load_model
+
+    check_request(run, threshold, _known(known), label or [])  # type: ignore[arg-type]
     how = out, overwrite, attention, threshold or ("f1" if tags else None), _known(known)
     _write(
-        lambda: api.load(run, precision=precision, runtime=runtime),
+        lambda: load_model(run, precision, runtime, value_range),
         images,
         *how,
         label or [],
@@ -102,23 +115,26 @@ def tag(
     backbone: Annotated[str | None, Option(help="Another SigLIP model, by name or folder.")] = None,
     precision: _Precision = None,
     encoding: Annotated[str | None, Option(help="That of --labels, such as gbk.")] = None,
+    value_range: _Range = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Look for labels by their names, with no training."""
     from label2label.data.text import clean, text_lines
-    from label2label.inference.untrained import untrained
+    from label2label.inference.loading import check_request, load_tagger
 
+    check_request(None, threshold)
+    check_limit(f"The size of {labels}", labels.stat().st_size if labels else 0, MOST_BYTES)
     lines = text_lines(labels.read_bytes(), labels, encoding) if labels else []
     names = [*(label or []), *filter(None, map(clean, lines))]
     how = out, overwrite, attention, 0.5 if tags and threshold is None else threshold
-    _write(lambda: untrained(names, backbone, precision or "auto"), images, *how)
+    _write(lambda: load_tagger(names, backbone, precision or "auto", value_range), images, *how)
 
 
 def export(
     run: Annotated[Path, Argument(help="A run's folder.")],
     out: Annotated[Path, Option(help="The ONNX file to write.")],
     int8: Annotated[bool, Option("--int8", help="Round to 8 bits, and say what it costs.")] = False,
-    images: Annotated[Path | None, Option(help="For --int8: the images, if they moved.")] = None,
+    images: Annotated[Path | None, Option(help="The run's images, if they have moved.")] = None,
     labels: Annotated[Path | None, Option(help="For --int8: an old run's label file.")] = None,
     overwrite: Overwrite = False,
 ) -> None:

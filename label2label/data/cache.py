@@ -11,6 +11,7 @@ import shutil
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,20 +20,29 @@ import numpy as np
 from filelock import FileLock
 from PIL import Image
 
+from .bit_depth import RangeWarning
 from .images import Framing
 from .table import LabelTable
 from ..errors import UserError
-from ..files import atomic, cache_folder, content_digest, fingerprint
+from label2label.files import (
+    CHECKSUM_BYTES,
+    atomic,
+    cache_folder,
+    content_digest,
+    fingerprint,
+    verified,
+    with_checksum,
+)
 from ..limits import cores
 from ..progress import progress
 
 # %% ../../nbs/lib/data/cache.ipynb #ec289f5e
 def try_decoding(
-    paths: Iterable[Path | Image.Image], framing: Framing
+    paths: Iterable[Path | Image.Image | np.ndarray], framing: Framing
 ) -> Iterator[np.ndarray | UserError]:
     """For each file in order, its frame or why it has none."""
 
-    def decode(path: Path | Image.Image) -> np.ndarray | UserError:
+    def decode(path: Path | Image.Image | np.ndarray) -> np.ndarray | UserError:
         try:
             return framing.read(path)
         except UserError as error:
@@ -51,8 +61,10 @@ def _with_bar(paths: Sequence[Path], framing: Framing) -> Iterable[np.ndarray | 
 
 def undecodable(paths: Sequence[Path]) -> dict[Path, str]:
     """What is wrong with each file that cannot be decoded."""
-    results = zip(paths, _with_bar(paths, Framing(1, 1, draft=True)), strict=True)
-    return {path: str(result) for path, result in results if isinstance(result, UserError)}
+    framing = Framing(1, 1, draft=True, value_range="each")
+    with warnings.catch_warnings(action="ignore", category=RangeWarning):
+        results = zip(paths, _with_bar(paths, framing), strict=True)
+        return {path: str(result) for path, result in results if isinstance(result, UserError)}
 
 
 def _decode_all(paths: Sequence[Path], framing: Framing) -> Iterator[np.ndarray]:
@@ -92,15 +104,25 @@ class Frames:
     def __getitem__(self, i: int) -> np.ndarray:
         if self.memory is not None:
             return self.memory[i]
-        if self.file is None:
-            return self.framing.read(self.paths[i])
-        size = math.prod(self.framing.shape)
-        pixels = np.fromfile(self.file, np.uint8, count=size, offset=int(i) * size)
-        return pixels.reshape(self.framing.shape)
+        size = math.prod(self.framing.shape) + CHECKSUM_BYTES
+        if self.file:
+            with suppress(OSError), self.file.open("rb") as file:
+                file.seek(int(i) * size)
+                if pixels := verified(f"{self.file.name}/{i}", file.read(size)):
+                    return np.frombuffer(pixels, np.uint8).reshape(self.framing.shape)
+        return self.framing.read(self.paths[i])
 
     def _on_disk(self) -> Path | None:
         name = fingerprint([content_digest(self.paths), self.framing.identity])
-        path, size = cache_folder() / "frames" / name, len(self) * math.prod(self.framing.shape)
+        try:
+            return self._write(cache_folder() / "frames" / name)
+        except OSError as error:
+            message = f"Cannot cache the frames in {cache_folder()}: {error.strerror}."
+            warnings.warn(f"{message} They are decoded each time, which is slower.", stacklevel=2)
+            return None
+
+    def _write(self, path: Path) -> Path:
+        size = len(self) * (math.prod(self.framing.shape) + CHECKSUM_BYTES)
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if path.is_file() and path.stat().st_size == size:
@@ -108,11 +130,10 @@ class Frames:
             for abandoned in path.parent.glob(f".{path.name}.*.part"):
                 abandoned.unlink()
             if size > 0.8 * shutil.disk_usage(path.parent).free:
-                message = f"No room for {size / 2**30:.1f} GiB of frames; decoding on the fly."
-                warnings.warn(message, stacklevel=2)
-                return None
+                raise OSError(28, f"there is no room for {size / 2**30:.1f} GiB")
             with atomic(path) as temporary, temporary.open("wb") as file:
                 frames: Any = self.memory
                 frames = _decode_all(self.paths, self.framing) if frames is None else frames
-                file.writelines(frame.tobytes() for frame in frames)
+                for i, frame in enumerate(frames):
+                    file.write(with_checksum(f"{path.name}/{i}", frame.tobytes()))
         return path

@@ -29,6 +29,7 @@ _EXTENSIONS: tuple[str, ...] = (
 )
 _EXTENSIONS += (".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm")
 _LITTER = ("thumbs.db", "desktop.ini")
+_LITTER_FOLDERS = (".", "__MACOSX", "@eaDir", "@__thumb", "#recycle", "@Recycle", "$RECYCLE.BIN")
 
 
 def looks_like_image(name: str) -> bool:
@@ -64,7 +65,7 @@ def image_files(folder: Path, passed_over: list[Path] | None = None) -> Iterator
     for parent, folders, files in os.walk(
         folder, onerror=lambda error: others.append(Path(error.filename)), followlinks=True
     ):
-        shown = (name for name in sorted(folders) if not name.startswith((".", "__MACOSX")))
+        shown = (name for name in sorted(folders) if not name.startswith(_LITTER_FOLDERS))
         folders[:] = [name for name in shown if is_new(Path(parent, name))]
         for name in sorted(files):
             if name[0] != "." and looks_like_image(name):

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from .bit_depth import has_deep_grey
 from .cache import undecodable
 from .columns import Columns
 from .images import to_rgb
@@ -31,9 +32,13 @@ def _stored(image: Any) -> Any:
     """A PIL image as a file in the cache, named after its content; anything else as it is."""
     if not isinstance(image, Image.Image):
         return image
-    to_rgb(image).save(encoded := io.BytesIO(), "PNG", compress_level=1)
+    encoded, suffix = io.BytesIO(), "tif" if has_deep_grey(image) else "png"
+    if has_deep_grey(image):  # its values are kept, for the run to find one range for them all
+        image.save(encoded, "TIFF")
+    else:
+        to_rgb(image).save(encoded, "PNG", compress_level=1)
     name = hashlib.sha256(encoded.getvalue()).hexdigest()[:24]
-    path = cache_folder() / "images" / f"{name}.png"
+    path = cache_folder() / "images" / f"{name}.{suffix}"
     if not path.is_file() or path.read_bytes() != encoded.getvalue():
         with atomic(path) as temporary:
             temporary.write_bytes(encoded.getvalue())
@@ -104,5 +109,6 @@ def read_own(
         protocol=Protocol((1, 3), folds),
         missing=int((~good).sum()),
         choices=listing.choices,
+        source=None if in_memory else Path(source).absolute(),
         reading={"columns": listing.roles, "options": told},
     )

@@ -6,8 +6,11 @@
 __all__ = ['own_size']
 
 # %% ../../nbs/lib/data/shape.ipynb #0527b27d
+import warnings
+
 import numpy as np
 
+from .bit_depth import RangeWarning
 from .images import open_image
 from .table import LabelTable
 
@@ -18,7 +21,8 @@ _PATCH, _PATCHES, _SAMPLE = 16, 121, 200
 def own_size(table: LabelTable) -> tuple[int, int]:
     """A height and a width, in whole patches, for the training images of `table`."""
     rows = table.rows("train")
-    sizes = [open_image(p, 128).size for p in table.paths(rows[:: 1 + len(rows) // _SAMPLE])]
+    with warnings.catch_warnings(action="ignore", category=RangeWarning):
+        sizes = [open_image(p, 128).size for p in table.paths(rows[:: 1 + len(rows) // _SAMPLE])]
     log_ratio = np.mean([np.log2(height / width) for width, height in sizes] or [0])
     # Steps of √2 leave the size, and so the cached features, the same when images are added.
     ratio = 2 ** (round(2 * np.clip(log_ratio, -2, 2)) / 2)

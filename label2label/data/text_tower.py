@@ -6,13 +6,15 @@
 __all__ = ['BACKGROUND', 'text_vectors']
 
 # %% ../../nbs/lib/data/text_tower.ipynb #8c782b5d
+import warnings
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
 
 import numpy as np
 
-from ..errors import UserError
-from ..files import atomic, cache_folder, fingerprint
+from ..errors import UserError, some
+from ..files import cache_folder, fingerprint, read_cached, write_cached
+from ..hub import from_hub, load_pretrained, model_folder, revision_of
 from ..progress import progress
 
 # %% ../../nbs/lib/data/text_tower.ipynb #6e053711
@@ -32,31 +34,42 @@ BACKGROUND = tuple(_EVERYDAY.split())
 
 
 def _encode(name: str, captions: Sequence[str]) -> np.ndarray:
+    """A row for each caption: its vector, and then the number of tokens that were cut off."""
     import torch
 
-    from label2label.models.hub import from_hub, load_pretrained
-
     with from_hub(name) as hub, torch.random.fork_rng(devices=[]):
-        config = hub.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = hub.AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
         if config.model_type != "siglip":
             raise UserError(f"Labels by name need a SigLIP model, and {name!r} is none.")
-        tokenizer = hub.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        folder, most = model_folder(name, "tokenizer"), config.text_config.max_position_embeddings
+        tokenizer = hub.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         model = load_pretrained(hub.SiglipTextModel, name, config=config.text_config)
-    padding = {"padding": "max_length", "max_length": config.text_config.max_position_embeddings}
+        cut = [max(0, len(tokens) - most) for tokens in tokenizer(list(captions)).input_ids]
+    padding = {"padding": "max_length", "max_length": most}
     tokens = tokenizer(list(captions), truncation=True, return_tensors="pt", **padding).input_ids
     with torch.no_grad():
         vectors = (v for batch in tokens.split(_BATCH) for v in model(batch).pooler_output.numpy())
-        return np.stack(list(progress("Reading names", len(tokens), "name", vectors)))
+        rows = list(progress("Reading names", len(tokens), "name", vectors))
+    return np.column_stack([rows, cut]).astype(np.float32)
 
 
 def text_vectors(name: str, phrases: Sequence[str]) -> np.ndarray:
     """The vectors (n, d) of `phrases`, by the model `name`."""
-    edition = [file.stat().st_ctime_ns for file in sorted(Path(name).glob("*.safetensors"))]
-    folder = cache_folder() / "names" / fingerprint([name, edition])
-    files = {text: folder / fingerprint(text) for text in map(_CAPTION.format, phrases)}
-    sizes = {text: file.stat().st_size if file.is_file() else 0 for text, file in files.items()}
-    if missing := [text for text, size in sizes.items() if size < max(4, *sizes.values())]:
-        for text, vector in zip(missing, _encode(name, missing), strict=True):
-            with atomic(files[text]) as temporary:
-                vector.tofile(temporary)
-    return np.stack([np.fromfile(files[_CAPTION.format(p)], np.float32) for p in phrases])
+    folder = cache_folder() / "names" / fingerprint([name, revision_of(name)])
+    files = {phrase: folder / fingerprint(_CAPTION.format(phrase)) for phrase in phrases}
+    found = {phrase: entry for phrase, file in files.items() if (entry := read_cached(file))}
+    if missing := [phrase for phrase in files if phrase not in found]:
+        encoded = _encode(name, list(map(_CAPTION.format, missing)))
+        for phrase, row in zip(missing, encoded, strict=True):
+            found[phrase] = row.tobytes()
+            with suppress(OSError):  # the cache may be read-only
+                write_cached(files[phrase], found[phrase])
+    rows = np.stack([np.frombuffer(found[phrase], np.float32) for phrase in phrases])
+    if long := [f"{p[:40]}…" for p, cut in zip(phrases, rows[:, -1], strict=True) if cut]:
+        warnings.warn(
+            f"{len(long):,} name(s) are longer than {name} reads, and up to "
+            f"{rows[:, -1].max():.0f} tokens were cut from their ends: {some(long, 3)}. Names that "
+            "differ only there get the same scores. Shorten them.",
+            stacklevel=2,
+        )
+    return rows[:, :-1]

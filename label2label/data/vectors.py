@@ -16,6 +16,7 @@ import numpy as np
 from .text_tower import text_vectors
 from ..errors import UserError
 from ..files import data_folder
+from ..hub import from_hub, load_pretrained, model_folder
 
 # %% ../../nbs/lib/data/vectors.ipynb #d09f159a
 COMPUTED = ("sentence", "hashed")  # sources that read no file of the user's
@@ -45,18 +46,11 @@ def _hashed(name: str) -> np.ndarray:
 @lru_cache(maxsize=16)
 def _encoded(names: tuple[str, ...]) -> np.ndarray:
     import torch
-    from transformers import AutoModel, AutoTokenizer, logging
 
-    logging.disable_progress_bar()
-    try:
-        with torch.random.fork_rng(devices=[]):
-            tokenizer = AutoTokenizer.from_pretrained(_ENCODER)
-            model = AutoModel.from_pretrained(_ENCODER, use_safetensors=True)
-    except Exception as error:  # the hub's client raises many kinds
-        raise UserError(
-            f"Cannot load {_ENCODER} from huggingface.co: {error} Check the connection, or set "
-            "`vectors` to a GloVe file."
-        ) from error
+    advice = "Or set `vectors` to a GloVe file."
+    with from_hub(_ENCODER, advice) as hub, torch.random.fork_rng(devices=[]):
+        tokenizer = hub.AutoTokenizer.from_pretrained(model_folder(_ENCODER, "tokenizer"))
+        model = load_pretrained(hub.AutoModel, _ENCODER)
     with torch.no_grad():
         texts = (tokenizer(_phrase(name), truncation=True, return_tensors="pt") for name in names)
         return np.stack([model(**text).last_hidden_state[0].mean(0).numpy() for text in texts])

@@ -6,20 +6,15 @@
 __all__ = ['compare_scores']
 
 # %% ../../nbs/lib/evaluation/comparing.ipynb #f2410d71
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..data.sparse import select
 from ..data.splits import blocks
-from ..errors import UserError, some
 from .files import check_request
 from .intervals import paired_gap
-from .joining import Scored, aligned, choices_of, part_of, read_truth
+from .joining import aligned, choices_of
 from label2label.evaluation.metrics import (
     Choices,
     Kind,
@@ -27,9 +22,9 @@ from label2label.evaluation.metrics import (
     decided_by_label,
     threshold_metrics,
 )
+from .pairing import pair_scores
 from .ranking import rank
 from .summary import rounded
-from ..training.folder import RunFolder
 
 # %% ../../nbs/lib/evaluation/comparing.ipynb #7df9bf55
 def _figures(
@@ -65,15 +60,6 @@ def _gap(a: np.ndarray, b: np.ndarray) -> dict[str, float]:
     return {"a": a[0], "b": b[0], "gap": gaps[0], "low": low, "high": high}
 
 
-def _scored(given: Any, kind: Kind) -> tuple[Scored, bool]:
-    """The scores, and whether they are a run's stored ones."""
-    if isinstance(given, str | Path) and Path(given).is_dir():
-        given = RunFolder(Path(given))
-    if isinstance(given, RunFolder):
-        return Scored.of_run(given), True
-    return Scored.of_file(given, kind), False
-
-
 def compare_scores(
     a: Any,
     b: Any,
@@ -85,25 +71,7 @@ def compare_scores(
 ) -> dict[str, Any]:
     """For two runs or two files of scores: each metric of both, their gap, and its interval."""
     check_request(kind, top_k)
-    (first, stored), (second, stored_too) = _scored(a, kind), _scored(b, kind)
-    run = first.run if stored else second.run if stored_too else None
-    known = read_truth(labels, run, reading)
-    known = part_of(known, split or ("test" if run else None), run or first.run or second.run)
-    for side in first, second:
-        own = side.run.split_of(known.images) if side.run else np.array([])
-        if seen := int((own == "train").sum()):
-            message = f"{side.run and side.run.folder} was trained on {seen:,} of these images"
-            if stored and stored_too:
-                raise UserError(f"{message}: the two runs do not share their test split.")
-            warnings.warn(f"{message}. Give --split test.", stacklevel=3)
-    shared = np.isin(known.labels, first.listing.labels)
-    shared &= np.isin(known.labels, second.listing.labels)
-    if run and shared.any() and not shared.all():
-        names = np.array(known.labels)
-        warnings.warn(f"Left out, for want of two scores: {some(names[~shared])}.", stacklevel=3)
-        values = select(known.values, columns=shared)
-        known = replace(known, labels=tuple(names[shared].tolist()), values=values, choices={})
-
+    first, second, known = pair_scores(a, b, labels, kind, split, reading)
     block, truth = blocks(known.groups), known.values[:]
     masks = [block >= 0] + [block != k for k in np.unique(block) if block.any()]
     (all_a, each_a), (all_b, each_b) = (

@@ -67,8 +67,8 @@ def _exported(network: Any, pixels: Tensor, bf16: bool, folder: Path) -> dict[st
         (pixels.shape[2], pixels.shape[3]),
     )
     need("onnx").save(to_onnx(network, size, fast=False), folder / "stock.onnx")
-    need("onnx").save(graph := to_onnx(network, size), folder / "export.onnx")
-    quantise(graph, folder / "int8.onnx", [frames[:4]])
+    need("onnx").save(to_onnx(network, size), folder / "export.onnx")
+    quantise(folder / "export.onnx", folder / "int8.onnx", [frames[:4]])
     ways = {runtime: (runtime, "fp32") for runtime in installed()}
     ways |= {"openvino_bf16": ("openvino", "bf16")} if bf16 and "openvino" in ways else {}
     names = {"stock": "stock_{}", "export": "export_{}", "int8": "export_{}_int8"}

@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 
 from ..data.batches import stack
-from ..data.images import open_image
 from ..data.registry import describe
 from ..data.sparse import count
 from ..data.table import SPLITS, UNKNOWN, LabelTable
@@ -71,7 +70,7 @@ def sample_rows(table: LabelTable, size: int) -> np.ndarray:
 def windows(spec: RunSpec, table: LabelTable, rows: np.ndarray) -> np.ndarray:
     """The pixels (N, H, W, 3) that the model sees."""
     framing = spec.recipe.framing
-    return np.stack([framing.window(framing.frame(open_image(path))) for path in table.paths(rows)])
+    return np.stack([framing.window(framing.read(path)) for path in table.paths(rows)])
 
 
 def label2label_attention(run: Run, table: LabelTable, layer: int, head: int) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from ..files import home
 from ..progress import say
 from ..training.profiles import Settings, default_profile
 from ..training.record import Record
-from ..training.request import own_shape
+from ..training.request import own_range, own_shape
 from ..training.run import Run
 from ..training.spec import RunSpec
 from ..training.train import is_scored, locate
@@ -68,6 +68,8 @@ class Study:
         self.folder = Path(self.out or home() / "reports")
         own = self.profile == "transfer" and self.dataset.startswith(OWN)
         shaped = own_shape(self.profile, self.table, self.settings) if own else self.settings
+        if self.dataset.startswith(OWN):
+            shaped = own_range(self.table, shaped) | shaped
         self.planner = Planner(self.dataset, self.profile, self.seeds, shaped)
         self.store = RecordStore(self.dataset, self.folder)
         self.spec(Row("label2label"))  # a bad profile or setting stops us now

@@ -122,6 +122,11 @@ def sweep(
     return [get_run(spec, table) for spec in specs]
 
 
+# submitit names a job after the shell that runs its setup. bash replaces itself with its last
+# command, unless it has a trap left to run.
+_KEEP_THE_SHELL = "trap : EXIT"
+
+
 def _submit(
     specs: Sequence[RunSpec], table: Path, workers: int, parameters: dict[str, Any]
 ) -> list[str | None]:
@@ -138,7 +143,8 @@ def _submit(
     try:
         for k in range(workers):
             own = [f"export CUDA_VISIBLE_DEVICES={gpus[k % len(gpus)]}"] if gpus else []
-            setup = {"local_setup": own + list(parameters.get("local_setup", []))} if own else {}
+            own += parameters.get("local_setup", []) if local else []
+            setup = {"local_setup": [_KEEP_THE_SHELL, *own]} if own else {}
             try:
                 pool = submitit.AutoExecutor(
                     runs_folder() / "jobs" / "%j", cluster=cluster, **again

@@ -6,8 +6,11 @@
 __all__ = ['export']
 
 # %% ../../nbs/lib/inference/export.ipynb #178f66bc
+import gc
 import tempfile
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +23,17 @@ from ..data.splits import first_drawn
 from ..data.table import LabelTable
 from ..errors import UserError
 from ..evaluation.metrics import metrics
-from .exported import agrees, check_pixels, metadata
+from .exported import check_pixels, distance, metadata
 from .graph import to_onnx
 from .quantising import quantise
-from .runtimes import need, open_session
+from .runtimes import installed, need, open_session
 from .trained import Trained
 from ..models.fast import apply
-from ..outputs import check_output, marked, output
+from ..outputs import BLANK_CHECKSUM, EXPORT_MARK, check_output, output, signed
 
 # %% ../../nbs/lib/inference/export.ipynb #43d4bc38
-_PRODUCER = "label2label export"
-_CALIBRATION, _MEASURED, _BATCH = 256, 2000, 8  # images
+_CALIBRATION, _MEASURED, _CHECKED, _BATCH = 256, 1000, 8, 2  # images
+_FP32_TOLERANCE = 0.01  # see `exported.distance`
 
 
 def _pixels(model: Trained, table: LabelTable, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -48,33 +51,21 @@ def _sample(table: LabelTable, split: str, count: int) -> np.ndarray:
     return rows[first_drawn(table.images[rows], count)]
 
 
-def _price(model: Trained, table: LabelTable, files: dict[str, Path]) -> dict[str, Any]:
-    """The main metrics of each file. A run that trained on its validation images has only those."""
-    split = "val" if "val" in table.split else "train"
-    rows = _sample(table, split, _MEASURED)
-    truth = table.values[rows][:, [table.labels.index(name) for name in model.labels]]
-    part = {"val": "validation", "train": "training"}[split]
-    result: dict[str, Any] = {"measured_on": f"{len(rows):,} {part} images"}
-    for name, path in files.items():
-        scores = np.concatenate(list(map(open_session(path), _pixels(model, table, rows))))
-        found = metrics(scores.clip(0, 1) if model.kind != "score" else scores, truth, model.kind)
-        result |= {
-            f"{metric}_{name}": found[metric] for metric in ("error", "mAP") if metric in found
-        }
-    return dict(sorted(result.items()))
+def _some_images(model: Trained, labels: Any, images: Any) -> np.ndarray | None:
+    """A few of the run's training images, if they can be found."""
+    with suppress(*[] if labels is not None or images else [UserError]):
+        if model.run:
+            table = model.run.table(labels, images)
+            return np.concatenate(list(_pixels(model, table, _sample(table, "train", _CHECKED))))
+    return None
 
-
-def _checked_graph(model: Trained, path: Path) -> tuple[Any, dict[str, Any]]:
-    """The graph, saved at `path`, and the scores of torch that it has been seen to give."""
-    refusal, size = f"This {model.spec.method} run cannot be exported", model.spec.recipe.size
+# %% ../../nbs/lib/inference/export.ipynb #2164a008
+def _write_graph(model: Trained, path: Path) -> None:
+    refusal = f"This {model.spec.method} run cannot be exported"
     if not all(getattr(part, "exportable", True) for part in model.network.modules()):
         raise UserError(f"{refusal}: the method {model.spec.method} has no ONNX form.")
-    final = apply(model.network, stack(list(check_pixels(model.framing))), torch.float32)["final"]
-    scores = final.sigmoid() if model.kind == "probability" else final
-    check = {"scores": scores.tolist(), "tolerance": 1e-3}
     try:
-        need("onnx").save(graph := to_onnx(model.network, size), path)
-        same = agrees(open_session(path, "onnxruntime"), model.framing, check)
+        need("onnx").save(to_onnx(model.network, model.spec.recipe.size), path)
     except UserError:
         raise
     except Exception as error:  # a foreign backbone or head can fail in any way
@@ -82,39 +73,123 @@ def _checked_graph(model: Trained, path: Path) -> tuple[Any, dict[str, Any]]:
         raise UserError(
             f"{refusal}, with the backbone {model.spec.recipe.backbone}: {cause}"
         ) from error
-    if not same:
-        raise UserError(f"{refusal}: its graph does not give torch's scores.")
-    return graph, check
+    gc.collect()  # the exporter leaves copies of the weights behind, in reference cycles
+
+
+def _run(path: Path, runtime: str, *inputs: Iterable[np.ndarray]) -> list[np.ndarray] | None:
+    """The scores for each of `inputs`, or None if the runtime cannot run this file."""
+    try:
+        session = open_session(path, runtime)
+        return [np.concatenate(list(map(session, batches))) for batches in inputs]
+    except UserError:
+        raise
+    except Exception:  # the runtimes raise many kinds
+        return None
+
+
+def _check_fp32(model: Trained, path: Path, photos: np.ndarray | None) -> dict[str, Any]:
+    """The file's `check`, from comparing each runtime with torch."""
+    inputs = [check_pixels(model.framing)] + ([] if photos is None else [photos])
+    finals = [
+        apply(model.network, stack(list(pixels)), torch.float32)["final"] for pixels in inputs
+    ]
+    known = [(z.sigmoid() if model.kind == "probability" else z).numpy() for z in finals]
+    failed = []
+    for name in installed():
+        found = _run(path, name, *([pixels] for pixels in inputs))
+        if not found or any(
+            distance(*pair, model.kind) > _FP32_TOLERANCE for pair in zip(found, known, strict=True)
+        ):
+            failed.append(name)
+    if "onnxruntime" in failed:
+        raise UserError(
+            f"This {model.spec.method} run cannot be exported: its graph does not give torch's "
+            "scores."
+        )
+    return {"scores": known[0].tolist(), "tolerance": _FP32_TOLERANCE, "failed": failed}
+
+# %% ../../nbs/lib/inference/export.ipynb #8d7e020f
+def _check_int8(
+    model: Trained, table: LabelTable, files: dict[str, Path], fp32: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The int8 file's `check`, and what its rounding costs."""
+    split, patterns = "val" if "val" in table.split else "train", check_pixels(model.framing)
+    rows = _sample(table, split, _MEASURED)
+    exact = np.concatenate(
+        list(map(open_session(files["fp32"], "onnxruntime"), _pixels(model, table, rows)))
+    )
+    ran = {
+        name: found
+        for name in installed()
+        if (found := _run(files["int8"], name, _pixels(model, table, rows), [patterns]))
+    }
+    gaps = {name: distance(found[0], exact, model.kind) for name, found in ran.items()}
+    sound = [name for name in ran if gaps[name] <= 2 * min(gaps.values()) + _FP32_TOLERANCE]
+    if not sound:
+        raise UserError("No runtime can run this model in int8. Leave out --int8.")
+    known = ran[sound[-1]][1]
+    spread = [3 * distance(ran[name][1], known, model.kind) for name in sound]
+    tolerance = max(*spread, distance(known, fp32["scores"], model.kind), _FP32_TOLERANCE)
+    failed = [name for name in installed() if name not in sound]
+
+    truth = table.values[rows][:, [table.labels.index(name) for name in model.labels]]
+    scores = {"fp32": exact, "int8": ran[sound[0]][0]} | {
+        f"int8_{name}": ran[name][0] for name in sound[1:]
+    }
+    price: dict[str, Any] = {}
+    for name, own in scores.items():
+        found = metrics(own.clip(0, 1) if model.kind != "score" else own, truth, model.kind)
+        price |= {
+            f"{metric}_{name}": found[metric] for metric in ("error", "mAP") if metric in found
+        }
+    price["measured_on"] = (
+        f"{len(rows):,} {'validation' if split == 'val' else split + 'ing'} images"
+    )
+    if (cost := price["mAP_fp32"] - min(price[f"mAP_{name}"] for name in scores)) > 1:
+        warnings.warn(
+            f"int8 costs this model {cost:.1f} points of mAP on {price['measured_on']}. "
+            + "So few give only a rough figure. " * (len(rows) < 100)
+            + "If that is too much, export it without --int8.",
+            stacklevel=4,
+        )
+    return {"scores": known.tolist(), "tolerance": tolerance, "failed": failed}, dict(
+        sorted(price.items())
+    )
 
 
 def export(
     model: Trained, out: Path, int8: bool, overwrite: bool, labels: Any, images: Any
 ) -> dict[str, Any]:
     """See `Model.export`."""
-    onnx, is_ours, about = need("onnx"), marked(_PRODUCER.encode()), dict[str, Any]()
-    check_output(out, is_ours, overwrite)
+    onnx, precision, price = need("onnx"), "int8" if int8 else "fp32", dict[str, Any]()
+    check_output(out, EXPORT_MARK, overwrite)
     if int8 and not model.run:
         raise UserError("int8 is calibrated on training images, and this model has none.")
     table = model.run.table(labels, images) if int8 and model.run else None
+    photos = _some_images(model, labels, images or (table and table.root))
     with tempfile.TemporaryDirectory() as folder:
         files = {name: Path(folder) / f"{name}.onnx" for name in ("fp32", "int8")}
-        graph, check = _checked_graph(model, files["fp32"])
+        _write_graph(model, files["fp32"])
+        check = _check_fp32(model, files["fp32"], photos)
         if table:
-            quantise(
-                graph, files["int8"], _pixels(model, table, _sample(table, "train", _CALIBRATION))
-            )
-            graph, about = onnx.load(files["int8"]), _price(model, table, files)
-            scores = open_session(files["int8"], "onnxruntime")(check_pixels(model.framing))
-            check = {
-                "scores": scores.tolist(),
-                "tolerance": 0.05,
-            }  # runtimes round in their own ways
-    graph.producer_name, graph.producer_version = _PRODUCER, "1"
+            calibration = _pixels(model, table, _sample(table, "train", _CALIBRATION))
+            quantise(files["fp32"], files["int8"], calibration)
+            check, price = _check_int8(model, table, files, check)
+        graph = onnx.load(files[precision])
+    for name in check["failed"]:
+        message = (
+            f"{name} gives wrong scores for this file. Do not run it there; `predict` will not."
+        )
+        warnings.warn(message, stacklevel=3)
+    graph.producer_name, graph.producer_version = EXPORT_MARK.decode(), "2"
+    graph.doc_string = BLANK_CHECKSUM
     onnx.helper.set_model_props(graph, metadata(model, check))
-    with output(out, is_ours, overwrite) as file:
-        size = file.write(graph.SerializeToString())
-    return {
-        "file": str(out),
-        "megabytes": size / 1e6,
-        "precision": "int8" if int8 else "fp32",
-    } | about
+    with output(out, EXPORT_MARK, overwrite) as file:
+        size = file.write(signed(graph.SerializeToString()))
+    inputs = (
+        "test patterns only; for real images, give --images"
+        if photos is None
+        else "the run's images"
+    )
+    about = {"file": str(out), "megabytes": size / 1e6, "precision": precision}
+    return about | {"checked_on": f"{' and '.join(installed())}, with {inputs}"} | price

@@ -32,8 +32,8 @@ class _EndToEnd(nn.Module):
 def to_onnx(network: Network, size: tuple[int, int], fast: bool = True) -> Any:
     """The graph of `network`, for images of `size`. Only the benchmark asks for the plain one."""
     need("onnx"), need("onnxscript")
-    plain = copy.deepcopy(network).cpu().eval().requires_grad_(False)
-    model = _EndToEnd(snapshot_of(plain) if fast else plain).eval()
+    copied = snapshot_of(network) if fast else copy.deepcopy(network).requires_grad_(False)
+    model = _EndToEnd(copied).cpu().eval()
     model.to(memory_format=torch.contiguous_format)
     example = torch.zeros(2, *size, 3, dtype=torch.uint8)
     logging.disable(logging.WARNING)  # the exporter lists every operator that it does not need

@@ -18,7 +18,7 @@ import pandas as pd
 from PIL import Image
 
 from ..data.columns import Columns
-from ..data.images import from_array
+from ..data.images import check_array
 from ..data.label_files import image_names, read_labels
 from ..data.names import NameIndex, image_files
 from ..errors import UserError, some, unknown
@@ -27,7 +27,7 @@ from ..errors import UserError, some, unknown
 Picture: TypeAlias = str | os.PathLike[str] | Image.Image | np.ndarray
 Pictures: TypeAlias = Picture | Iterable[Picture] | pd.DataFrame
 Known: TypeAlias = Mapping[str, int] | str | os.PathLike[str] | pd.DataFrame
-Named = list[tuple[str, Path | Image.Image]]
+Named = list[tuple[str, Path | Image.Image | np.ndarray]]
 
 
 def _image_column(table: pd.DataFrame) -> Iterable[Any]:
@@ -39,7 +39,7 @@ def _image_column(table: pd.DataFrame) -> Iterable[Any]:
 
 
 def named_images(images: Any) -> Named:
-    """Each image with its name. A folder stands for the images below it."""
+    """Each image with its name. A folder stands for the images below it, and repeats are kept."""
     if isinstance(images, pd.DataFrame):
         images = _image_column(images)
     is_frame = isinstance(images, np.ndarray) and images.ndim in (2, 3)
@@ -48,7 +48,7 @@ def named_images(images: Any) -> Named:
     others: list[Path] = []
     for i, image in enumerate([images] if single else images):
         if isinstance(image, Image.Image | np.ndarray):
-            found.append((str(i), from_array(image) if isinstance(image, np.ndarray) else image))
+            found.append((str(i), check_array(image) if isinstance(image, np.ndarray) else image))
         elif isinstance(image, str | os.PathLike):
             paths = image_files(Path(image), others) if Path(image).is_dir() else [Path(image)]
             found += [(path.as_posix(), path) for path in paths]
@@ -60,7 +60,7 @@ def named_images(images: Any) -> Named:
         warnings.warn(message, stacklevel=4)
     if not found:
         raise UserError(f"There is no image in {images}.")
-    return list(dict(found).items())
+    return found
 
 # %% ../../nbs/lib/inference/inputs.ipynb #8e82486d
 def known_cells(

@@ -28,23 +28,37 @@ class _Batches:
         return next(({"pixels": batch} for batch in self.batches), None)
 
 
-def quantise(graph: Any, path: Path, batches: Iterable[np.ndarray]) -> None:
-    """Write `graph` to `path` in int8, calibrated on `batches` of pixels."""
-    tools = need("onnxruntime.quantization")
-    sizes = {weight.name: math.prod(weight.dims) for weight in graph.graph.initializer}
-    small = [
+def _cuts_patches(node: Any, shapes: dict[str, list[int]]) -> bool:
+    """Whether `node` is a convolution over patches of the picture that do not overlap."""
+    strides = next((list(each.ints) for each in node.attribute if each.name == "strides"), [1])
+    return node.op_type == "Conv" and shapes.get(node.input[1], [])[1:] == [3, *strides]
+
+
+def _stay_in_fp32(path: Path) -> list[str]:
+    """The names of the nodes that are not rounded."""
+    graph = need("onnx").load(path, load_external_data=False).graph
+    shapes = {weight.name: list(weight.dims) for weight in graph.initializer}
+    return [
         node.name
-        for node in graph.graph.node
-        if node.op_type in ("MatMul", "Gemm") and sizes.get(node.input[1], 0) < _LARGE
+        for node in graph.node
+        if _cuts_patches(node, shapes)
+        or (
+            node.op_type in ("MatMul", "Gemm") and math.prod(shapes.get(node.input[1], [])) < _LARGE
+        )
     ]
+
+
+def quantise(source: Path, path: Path, batches: Iterable[np.ndarray]) -> None:
+    """Write the ONNX file `source` to `path` in int8, calibrated on `batches` of pixels."""
+    tools = need("onnxruntime.quantization")
     logging.disable(logging.WARNING)
     try:
         tools.quantize_static(
-            graph,
+            source,
             path,
             _Batches(batches),
             op_types_to_quantize=["Conv", "MatMul", "Gemm", "Relu", "MaxPool"],
-            nodes_to_exclude=small,
+            nodes_to_exclude=_stay_in_fp32(source),
             per_channel=True,
             reduce_range=True,
             activation_type=tools.QuantType.QUInt8,

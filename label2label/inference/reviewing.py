@@ -7,6 +7,7 @@ __all__ = ['held_out_scores', 'Review']
 
 # %% ../../nbs/lib/inference/reviewing.ipynb #b16325de
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,12 +16,13 @@ import pandas as pd
 from scipy.special import expit
 
 from ..data.sparse import count
-from ..errors import UserError
+from ..errors import UserError, some
 from ..evaluation.metrics import Kind, by_label, decide, metrics
 from ..evaluation.ranking import ratio
 from ..evaluation.summary import commoner_value
 from ..evaluation.suspects import doubts
 from .trained import Trained
+from ..training.lineage import content_hashes, read_lineage
 from ..training.run import Run
 
 # %% ../../nbs/lib/inference/reviewing.ipynb #8acea8e6
@@ -45,7 +47,14 @@ class Review:
         self.run, self.model, table = run, Trained.of(run), run.table(labels, images)
         if absent := set(self.model.labels) - set(table.labels):
             raise UserError(f"The labels lack the run's label {min(absent)!r}.")
-        self.table = table.with_labels(np.flatnonzero(np.isin(table.labels, self.model.labels)))
+        values = table.values[:][:, [table.labels.index(name) for name in self.model.labels]]
+        self.table = replace(
+            table, labels=self.model.labels, values=values, choices=self.model.choices, boxes={}
+        )
+        self.is_stale = self._changed_photos()
+        self.changes = self._changes(
+            labels, [n for n in table.labels if n not in self.model.labels]
+        )
         self.kind: Kind = "logit" if self.model.kind == "probability" else "score"
         self.split = "test" if run.is_finished() else "val"
         self.every = held_out_scores(run, self.table.split, self.table.labels)
@@ -53,6 +62,50 @@ class Review:
         self.scores, self.truth = self.every[self.rows], self.table.values[self.rows]
         if not np.isfinite(self.scores).all():
             raise UserError(f"{run.folder} did not keep all its held-out scores: none to review.")
+
+    def _changed_photos(self) -> np.ndarray:
+        """For each image, whether its file is no longer the one that was scored."""
+        paths = self.table.paths()
+        stale, found = np.zeros(len(paths), bool), np.flatnonzero([p.is_file() for p in paths])
+        then = read_lineage(self.run)["hash"].to_numpy()[found]
+        stale[found] = (then != "") & (
+            then != np.array(content_hashes([paths[i] for i in found]), object)
+        )
+        return stale
+
+    def _changes(self, labels: Any, unlearned: list[str]) -> list[str]:
+        """What is no longer as it was in training, in sentences."""
+        run, found = self.run, []
+        if self.is_stale.any():
+            found.append(
+                f"{self.is_stale.sum():,} photo(s) have changed since training, and are left out "
+                "of "
+                f"the errors and the suspects: {some(self.table.images[self.is_stale], 3)}."
+            )
+        elif (
+            all(p.is_file() for p in self.table.paths())
+            and (read_lineage(run)["hash"] == "").all()
+            and run.identity["format"] > 1
+            and labels is None
+        ):
+            found.append("Some photos have changed since training, and this run cannot tell which.")
+        if labels is None and (source := run.changed_label_file()):
+            found.append(
+                f"{source.name} has changed since training, and this page uses the labels of then. "
+                "For today's, name the file with --labels."
+            )
+        if labels is not None and (run.folder / "labels.safetensors").is_file():
+            then = run.table()
+            before = then.values[:][:, [then.labels.index(name) for name in self.table.labels]]
+            if changed := int((before != self.table.values).sum()):
+                found.append(
+                    f"{changed:,} labels differ from those that the run was trained with. This "
+                    "page "
+                    "uses the new ones, which the model has not learned from."
+                )
+        if labels is not None and unlearned:
+            found.append(f"The run has no scores for {some(unlearned)}, which are left out.")
+        return found
 
     def overall(self) -> pd.DataFrame:
         """The main metrics, beside the majority baseline's."""
@@ -82,7 +135,8 @@ class Review:
         table["Threshold for F1"] = list(map(self.model.thresholds("f1").get, names))
         return table
 
-    def _cells(self, rows: np.ndarray, doubt: np.ndarray, most: int) -> pd.DataFrame:
+    def _cells(self, rows: np.ndarray, doubt: np.ndarray, most: int | None) -> pd.DataFrame:
+        doubt = doubt * ~self.is_stale[rows, None]
         order = np.argsort(-doubt, axis=None, kind="stable")[:most]
         i, j = np.unravel_index(order[doubt.flat[order] > 0.5], doubt.shape)
         given = self.table.values[rows[i]][np.arange(len(i)), j]
@@ -99,10 +153,10 @@ class Review:
         doubt = abs(self.truth - expit(self.scores - limits)) * (self.truth >= 0)
         return self._cells(self.rows, doubt, 50 * most).groupby("label").head(2).head(most)
 
-    def suspects(self, most: int = 5000) -> pd.DataFrame:
+    def suspects(self) -> pd.DataFrame:
         """The cells that are more likely wrong than right, the likeliest first."""
         rows = np.flatnonzero(np.isfinite(self.every).all(1))
-        return self._cells(rows, doubts(self.every[rows], self.table.values[rows]), most)
+        return self._cells(rows, doubts(self.every[rows], self.table.values[rows]), None)
 
     def pictures(self, cells: pd.DataFrame, attention: bool) -> list[tuple[Any, Any]]:
         """For each cell: what the model saw, and where its label looked; or None."""

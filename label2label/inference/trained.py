@@ -9,6 +9,7 @@ __all__ = ['Trained']
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ import torch
 from scipy.special import expit
 
 from ..data.batches import stack
+from ..data.bit_depth import ValueRange
 from ..data.vectors import label_vectors
 from ..errors import UserError
 from ..evaluation.thresholds import fit_thresholds
@@ -44,11 +46,13 @@ class Trained(Model):
         space: LabelSpace,
         dtype: torch.dtype,
         run: Run | None,
+        unmeasured: ValueRange = "each",
     ) -> None:
         self.network, self.spec, self.space = network.eval().to(default_device()), spec, space
         self.labels, self.choices, self.framing = space.names, space.choices, spec.recipe.framing
         self.kind = "probability" if network.head.gives == "logit" else "score"
         self.run, self.dtype = run, dtype
+        self.framing = replace(self.framing, value_range=spec.recipe.value_range or unmeasured)
         self.snapshot: Any = snapshot_of(self.network, dtype)
 
     @classmethod
@@ -59,7 +63,7 @@ class Trained(Model):
             dtype = choose_dtype(precision or "auto", device)
         else:
             dtype = scoring_dtype("fp32" if notes["precision"] == "fp32" else "auto", device)
-        return cls(*run.network_of(weights, notes), dtype, run)
+        return cls(*run.network_of(weights, notes), dtype, run, notes.get("value_range"))
 
     @cached_property
     def fitted(self) -> Mapping[str, Sequence[float]]:

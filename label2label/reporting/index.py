@@ -15,7 +15,7 @@ from markupsafe import Markup
 from ..data.manifests import OWN
 from ..errors import UserError
 from ..files import is_package_folder, read_json, write_json, write_text
-from ..outputs import check_output
+from ..outputs import PAGE_MARK, check_output, is_unedited
 from .page import fragment, page
 from .scoreboard import draw_scoreboard, scoreboard
 
@@ -52,13 +52,12 @@ def index_page(folder: Path, shipped: bool = False) -> Path:
 
 
 def check_index(folder: Path, overwrite: bool = False) -> None:
-    """Refuse a folder whose `index.html` is someone else's. Ours has a catalogue beside it."""
+    """Refuse a folder whose `index.html` is someone else's, or has been edited."""
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give a folder for the reports.")
-    ours = (folder / "records" / "catalogue.json").is_file()
-    check_output(folder / "index.html", lambda _: ours, overwrite)
-    if overwrite and not ours:
-        (folder / "index.html").unlink(missing_ok=True)
+    check_output(index := folder / "index.html", PAGE_MARK, overwrite)
+    if overwrite and index.is_file() and not is_unedited(index):
+        index.unlink()
 
 
 def _reports(folder: Path, shipped: bool) -> list[dict[str, Any]]:

@@ -18,6 +18,7 @@ from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from ..data.text import as_text
+from ..outputs import BLANK_CHECKSUM, signed
 
 # %% ../../nbs/lib/reporting/page.ipynb #c31c9137
 _JINJA = Environment(autoescape=True, trim_blocks=True)
@@ -120,6 +121,7 @@ _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="generator" content="label2label">
+<meta name="checksum" content="{{ checksum }}">
 <title>{{ title }}</title>
 <style>
 body { font: 16px/1.55 system-ui, sans-serif; color: #1c2128; background: white;
@@ -184,4 +186,5 @@ math[display=block] { margin: .8rem 0; }
 
 def page(title: str, parts: list[Markup], home: str = "") -> str:
     """A whole document, with a link to the index at `home`."""
-    return str(fragment(_PAGE, title=title, parts=parts, home=home))
+    html = fragment(_PAGE, title=title, parts=parts, home=home, checksum=BLANK_CHECKSUM)
+    return signed(str(html).encode()).decode()

@@ -18,6 +18,7 @@ from markupsafe import Markup
 from ..experiments.rows import Row
 from ..experiments.study import Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
+from ..outputs import is_unedited
 from .context import cautions, describe_budget, describe_data
 from .document import Document, finish
 from .index import REPORT_FORMAT, check_index, index_page, write_index
@@ -75,6 +76,9 @@ class Report(Document):
         """Where the page goes, so that it replaces none that says more."""
         study = self.study
         path = study.folder / study.dataset / str(study.profile) / f"{stem}.json"
+        if (html := path.with_suffix(".html")).is_file() and not is_unedited(html):
+            study.say(f"{html} was edited or not written by label2label, and is kept.")
+            return self._path(f"{stem}-local")
         earlier = read_json(path) if path.is_file() else {}
         if is_package_folder(study.folder) and study.trains and earlier.get("from_records"):
             study.say(f"{path.with_suffix('.html')} ships with the package, and is kept.")

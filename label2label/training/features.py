@@ -11,6 +11,7 @@ import math
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,7 +23,14 @@ from ..data.batches import stack
 from ..data.cache import try_decoding
 from ..data.images import Framing
 from ..errors import UserError
-from ..files import cache_folder, file_digests, fingerprint
+from label2label.files import (
+    CHECKSUM_BYTES,
+    cache_folder,
+    file_digests,
+    fingerprint,
+    read_cached,
+    write_cached,
+)
 from ..models.backbones import Backbone
 from ..models.fast import predict_batches
 from ..models.interface import Head
@@ -75,32 +83,58 @@ class Features:
         parts = [framing.identity, _weights_digest(backbone), self.shape, str(dtype)]
         self.folder = cache_folder() / "image-features" / fingerprint(parts)
         self.digests = file_digests(paths)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock"):
-                self._complete(backbone, paths, framing, dtype)
-        except OSError as error:
-            raise UserError(
-                f"Cannot write the feature cache {self.folder}: {error.strerror}. What it holds is "
-                "kept. Make room and run again, or set cache_features=false."
-            ) from error
+        self.source: Any = backbone, paths, framing, dtype
+        size, files = cache_bytes(backbone, 1) + CHECKSUM_BYTES, map(self.file, range(len(paths)))
+        self._complete(
+            i for i, f in enumerate(files) if not f.is_file() or f.stat().st_size != size
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned loader worker only reads, so it gets no copy of the backbone."""
+        return vars(self) | {"source": None}
 
     def __len__(self) -> int:
         return len(self.digests) // 32
 
     def __getitem__(self, i: int) -> np.ndarray:
-        return np.fromfile(self.file(i), np.float16).reshape(self.shape)
+        if (content := read_cached(self.file(i))) is None:
+            self._repair()
+            content = read_cached(self.file(i))
+        if content is None:
+            raise UserError(
+                f"The feature cache {self.folder} was damaged or deleted while it was in use. The "
+                "same command computes the features again, and goes on from the last checkpoint."
+            )
+        return np.frombuffer(content, np.float16).reshape(self.shape)
 
     def file(self, i: int) -> Path:
         name = self.digests[32 * i : 32 * i + 16].hex()
         return self.folder / name[:2] / name[2:]
 
-    def _complete(
-        self, backbone: Backbone, paths: list[Path], framing: Framing, dtype: torch.dtype
-    ) -> None:
-        each, files = cache_bytes(backbone, 1), map(self.file, range(len(paths)))
-        missing = [i for i, f in enumerate(files) if not f.is_file() or f.stat().st_size != each]
-        if not (size := each * len(missing)):
+    def _repair(self) -> None:
+        bad = (i for i in range(len(self)) if read_cached(self.file(i)) is None)
+        if self.source and not torch.utils.data.get_worker_info():
+            say("Some cached features are damaged or were deleted.")
+            self._complete(bad)
+            return
+        for i in bad:  # a loader worker cannot run the backbone, so the next start has to
+            self.file(i).unlink(missing_ok=True)
+
+    def _complete(self, missing: Iterator[int]) -> None:
+        """Compute the features of `missing`, which is evaluated once we hold the lock."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / ".lock"):
+                self._compute(list(missing))
+        except OSError as error:
+            raise UserError(
+                f"Cannot write the feature cache {self.folder}: {error.strerror}. What it holds is "
+                "kept. Mend that and run again, or set cache_features=false."
+            ) from error
+
+    def _compute(self, missing: list[int]) -> None:
+        backbone, paths, framing, dtype = self.source
+        if not (size := cache_bytes(backbone, len(missing))):
             return
         say(
             f"Caching the features of {len(missing):,} images ({len(paths) - len(missing):,} more "
@@ -114,5 +148,4 @@ class Features:
         for i, grid in zip(
             missing, progress("Features", len(missing), "image", grids), strict=True
         ):
-            self.file(i).parent.mkdir(exist_ok=True)
-            self.file(i).write_bytes(grid.permute(1, 2, 0).contiguous().numpy().tobytes())
+            write_cached(self.file(i), grid.permute(1, 2, 0).contiguous().numpy().tobytes())

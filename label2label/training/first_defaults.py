@@ -34,7 +34,7 @@ FIRST_DEFAULTS: dict[str, Any] = {
     "most_steps": None, "most_images": None, "folds": 0, "feature_dropout": 0.0, "init": None,
     "init_share": 0.25, "reveal_words": 0.0,
     # Since format 3.
-    "logit_norm": False,
+    "logit_norm": False, "value_range": None, "init_images": 0, "backbone_revision": 1,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},

@@ -23,11 +23,12 @@ from ..data.sparse import Cells, Sparse
 from ..data.table import LabelTable, Protocol
 from ..data.text import as_text, from_text
 from ..errors import UserError, some
-from ..files import read_json, write_text
+from ..files import content_digest, read_json, write_text
 from .arrays import load_arrays, save_arrays
 from .record import Record, read_record, read_versioned
 
 # %% ../../nbs/lib/training/folder.ipynb #3b384d0c
+_HELD_OUT = ("out_of_fold", "validation", "inherited")
 _CSR = ("data", "indices", "indptr")
 
 
@@ -91,15 +92,15 @@ class RunFolder:
         save_arrays(self.folder / f"{part}.safetensors", {"scores": scores, "truth": truth})
 
     def held_out(self, part: str) -> tuple[np.ndarray, np.ndarray] | None:
-        """The scores and true labels (N, M) of "validation" or "out_of_fold", if they were kept."""
+        """The scores and true labels (N, M) of one of `_HELD_OUT`, if they were kept."""
         if not (path := self.folder / f"{part}.safetensors").is_file():
             return None
         arrays, _ = load_arrays(path)
         return arrays["scores"], arrays["truth"]
 
     def tuning_scores(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Both together: all held-out scores but those of the test split."""
-        if not (kept := list(filter(None, map(self.held_out, ("out_of_fold", "validation"))))):
+        """All held-out scores but those of the test split."""
+        if not (kept := list(filter(None, map(self.held_out, _HELD_OUT)))):
             return None
         scores, truth = map(np.concatenate, zip(*kept, strict=True))
         return scores, truth
@@ -134,8 +135,19 @@ class RunFolder:
         notes["roots"] = [str(table.root)]
         if table.root.anchor == self.folder.absolute().anchor:  # the two may be moved together
             notes["roots"].append(os.path.relpath(table.root, self.folder))
+        if table.source:
+            notes["source"] = [str(table.source), content_digest([table.source])]
         arrays = _flat("values", table.values) | {"groups": groups}
         save_arrays(self.folder / "labels.safetensors", arrays, notes)
+
+    def changed_label_file(self) -> Path | None:
+        """The label file that the run was trained on, if it has been changed since."""
+        path = self.folder / "labels.safetensors"
+        source, digest = (
+            load_arrays(path)[1].get("source", ("", "")) if path.is_file() else ("", "")
+        )
+        changed = Path(source).is_file() and content_digest([Path(source)]) != digest
+        return Path(source) if changed else None
 
     def table(self, labels: Any = None, images: Any = None, **columns: Any) -> LabelTable:
         """The run's data as it split them. Format 1 has to be given its label file again."""
@@ -158,6 +170,11 @@ class RunFolder:
             raise UserError(f"{self.folder} does not hold its labels. Name them with --labels.")
         from label2label.data.registry import load_dataset
 
+        if name.startswith(OWN):  # the file is read as the run read its own
+            columns = columns or self.identity["data"].get("options", {})
+            if not images and (self.folder / "labels.safetensors").is_file():
+                root = self.table().root
+                images = root if (root / names[0]).is_file() else None
         table = load_dataset(name if labels is None else labels, True, images, **columns)
         index, row = NameIndex(table.images), {image: i for i, image in enumerate(table.images)}
         found = [index.find(image) for image in names]

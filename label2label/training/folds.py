@@ -6,6 +6,7 @@
 __all__ = ['fit_by_folds']
 
 # %% ../../nbs/lib/training/folds.ipynb #a7791d4f
+import copy
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,7 @@ from .loop import Trainer
 from .probing import cross_entropy, fit_probe
 from .scoring import inputs_for, score
 from .spec import RunSpec
+from .updating import EarlierFit
 
 # %% ../../nbs/lib/training/folds.ipynb #fb356028
 class _Describing(Head):
@@ -95,20 +97,35 @@ def _joined(histories: list[History]) -> History:
 
 
 def fit_by_folds(
-    network: Any, spec: RunSpec, table: LabelTable, folder: Path, accelerator: Accelerator
+    network: Any,
+    spec: RunSpec,
+    table: LabelTable,
+    folder: Path,
+    accelerator: Accelerator,
+    fold: np.ndarray | None = None,
+    earlier: EarlierFit | None = None,
 ) -> tuple[History, np.ndarray]:
-    """Train a transfer head in place; return the history and the out-of-fold logits (N, M)."""
+    """Train a transfer head in place; return the history and the out-of-fold logits (N, M).
+
+    `fold` has each training image's fold; by default it follows from the image's group.
+    """
     started, count, head = time.perf_counter(), spec.recipe.folds, network.head
     backbone, table = network.to(accelerator.device).backbone, table.take(table.rows("train"))
-    if len(set(fold := folds(table.groups, count))) < count:
+    fold = folds(table.groups, count) if fold is None else fold
+    if len(set(fold)) < count:
         raise UserError(f"folds={count} needs that many training images, each of its own group.")
     inputs_for(network, spec, table, "train")  # all features at once, with one estimate of time
 
     sample = first_drawn(table.images, min(_MOST_IMAGES, _MOST_CELLS // len(table.labels)))
     seen = _pass(backbone, _Describing(head), spec, table.take(sample))
     data = seen["final"], seen["named"], torch.from_numpy(table.values[sample])
-    penalty, probes = _choose_penalty(*data, fold[sample], count)
-    head.probe.load_state_dict(fit_probe(*data, penalty).state_dict())
+    start = earlier and (copy.deepcopy(head.probe).cpu(), earlier.evidence())
+    if earlier:
+        penalty, rests = earlier.chosen["penalty"], (fold[sample] != k for k in range(count))
+        probes = [fit_probe(data[0][r], data[1][r], data[2][r], penalty, start) for r in rests]
+    else:
+        penalty, probes = _choose_penalty(*data, fold[sample], count)
+    head.probe.load_state_dict(fit_probe(*data, penalty, start).state_dict())
 
     keep = "last" if spec.recipe.keep == "best" else spec.recipe.keep
     recipe = spec.recipe.model_copy(update={"refit": True, "keep": keep})  # nothing is validated
@@ -123,19 +140,27 @@ def fit_by_folds(
         trainer = Trainer(Network(backbone, member), own, rest, checkpoint, accelerator)
         trainer.title += f", fold {k + 1} of {count}"
         histories.append(trainer.fit())
+        if earlier:
+            absent = spec.recipe.init_images
+            earlier.average_into(member, f"members.{k}.", absent / (absent + len(fold)))
         part = _one_fold(head, k, probes[k].to(accelerator.device))
         held = _pass(backbone, part, spec, table.take(fold == k))
         parts[:, fold == k] = torch.stack([held["heads"], held["probe"]])
 
-    truth, frequencies = data[2], torch.from_numpy(table.positive_ratio()).float()
-    heads, probe = parts[:, sample]
-    blend = min(
-        torch.linspace(0, 1, 11), key=lambda b: float(cross_entropy(probe.lerp(heads, b), truth))
-    )
-    lean = _choose_lean(probe.lerp(heads, blend), truth, frequencies)
+    (heads, probe), truth = parts[:, sample], data[2]
+    ratio = earlier.frequencies(table) if earlier else table.positive_ratio()
+    frequencies, shares = torch.from_numpy(ratio).float(), torch.linspace(0, 1, 11)
+    if earlier:
+        blend, lean = torch.tensor(earlier.chosen["blend"]), earlier.chosen["lean"]
+    else:
+        blend = min(shares, key=lambda b: float(cross_entropy(probe.lerp(heads, b), truth)))
+        lean = _choose_lean(probe.lerp(heads, blend), truth, frequencies)
     head.blend.fill_(blend), head.lean.copy_(lean * (1 - 2 * frequencies))
     history = _joined(histories)
     history.seconds = time.perf_counter() - started
     history.chosen = {"penalty": penalty, "blend": float(blend), "lean": lean}
     logits = parts[1].lerp(parts[0], blend).to(accelerator.device) + head.lean
-    return history, (network.one_of(logits) if network.one_of else logits).cpu().numpy()
+    scores = (network.one_of(logits) if network.one_of else logits).cpu().numpy()
+    if earlier:  # its probe has learned from these images, so only its own scores are held out
+        scores = np.where(np.isnan(earlier.out_of_fold), scores, earlier.out_of_fold)
+    return history, scores

@@ -14,7 +14,7 @@ from ..evaluation import summary
 from ..files import read_json
 
 # %% ../../nbs/lib/training/record.ipynb #35bac3e0
-FORMAT = 2
+FORMAT = 3
 
 
 class TestSummary(TypedDict):

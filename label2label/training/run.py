@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from ..data.bit_depth import ValueRange
 from ..errors import UserError
 from ..models.interface import LabelSpace
 from ..models.network import Network
@@ -45,7 +46,10 @@ class Run(RunFolder):
             raise UserError(f"{path} is damaged: it has been overwritten with zeros. {advice}")
         return weights, notes
 
-    def save_network(self, network: Network, spec: RunSpec, labels: LabelSpace) -> None:
+    def save_network(
+        self, network: Network, spec: RunSpec, labels: LabelSpace, unmeasured: ValueRange = "each"
+    ) -> None:
+        """Write the weights. `unmeasured` is the value range to use if the recipe has none."""
         notes: Any = {
             "spec": spec.to_json(),
             "labels": labels.names,
@@ -53,6 +57,7 @@ class Run(RunFolder):
         }
         notes |= {"backbone": network.backbone.config, "choices": labels.choices}
         notes["precision"] = spec.runtime.precision  # format 1 has none
+        notes["value_range"] = unmeasured  # nor have formats 1 and 2
         save_tensors(self.folder / "weights.safetensors", network.state_dict(), notes)
 
     def load_network(self) -> tuple[Network, RunSpec, LabelSpace]:

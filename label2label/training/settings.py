@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from ..data.batches import Augmentation
+from ..data.bit_depth import Range, parse_range
 from ..data.images import Framing
 from ..models.backbones import BackboneOptions
 from ..models.interface import Options
@@ -33,6 +34,10 @@ def _square(size: Any) -> Any:
     return (size, size) if isinstance(size, int) else size
 
 
+def _range(given: Any) -> Range | None:
+    return None if given is None else parse_range(given)
+
+
 class Recipe(BackboneOptions):
     """The backbone, the input and the optimisation."""
 
@@ -41,6 +46,8 @@ class Recipe(BackboneOptions):
     crop: float = Field(1.0, gt=0, le=1)  # the central share of each side that is kept
     keep_shape: bool = False  # cut the longer side, where by default it is squeezed
     draft: bool = False  # decode a large JPEG at a fraction of its size, which is quicker
+    # The values that are black and white in images of more than 8 bits; `train` measures them.
+    value_range: Annotated[Range | None, BeforeValidator(_range)] = None
     shift: NonNegativeInt = 0  # the largest random shift in training, in pixels
     flip: bool = True  # mirror half of the training images
     randaugment: int = Field(0, ge=0, le=30)  # RandAugment's magnitude; 0 turns it off
@@ -81,6 +88,7 @@ class Recipe(BackboneOptions):
     folds: NonNegativeInt = 0  # 2 or more: a head for each fold, and a linear probe
     feature_dropout: float = Field(0.0, ge=0, lt=1)  # with `folds`: the share of channels dropped
     init: str | None = None  # set by --init: a digest of the weights that training starts from
+    init_images: NonNegativeInt = 0  # set by --init: the earlier training images that are not here
     init_share: float = Field(0.25, gt=0, le=1)  # with --init: the share of the steps that is taken
 
     @model_validator(mode="after")
@@ -96,7 +104,9 @@ class Recipe(BackboneOptions):
 
     @property
     def framing(self) -> Framing:
-        return Framing(*self.size, self.crop, self.shift, self.keep_shape, self.draft)
+        return Framing(
+            *self.size, self.crop, self.shift, self.keep_shape, self.draft, self.value_range
+        )
 
     @property
     def augmentation(self) -> Augmentation:

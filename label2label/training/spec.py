@@ -21,7 +21,7 @@ from ..data.table import LabelTable, choice_places
 from ..data.vectors import COMPUTED, label_vectors
 from ..errors import UserError, unknown
 from ..files import fingerprint
-from ..models.backbones import Backbone
+from ..models.backbones import Backbone, first_revision_suffices
 from ..models.choices import OneOf
 from ..models.interface import Head, LabelSpace, Options
 from ..models.lesa import LESAOptions
@@ -228,6 +228,8 @@ def specify(
     if not given.get("score_test", True):  # validation is then the only measure
         merged["refit"] = False
     merged |= given
+    if first_revision_suffices(str(merged["backbone"])):
+        merged["backbone_revision"] = 1
 
     recipe, parent = _take(Recipe, merged), None
     if recipe.parent:

@@ -9,7 +9,7 @@ __all__ = ['locate', 'holds', 'is_scored', 'is_done', 'get_run']
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,9 @@ import numpy as np
 from accelerate import Accelerator
 from filelock import FileLock
 
+from ..data.bit_depth import common_range
 from ..data.description import describe
+from ..data.manifests import OWN
 from ..data.table import LabelTable
 from ..errors import UserError
 from ..evaluation import summary
@@ -30,11 +32,13 @@ from .features import cache_bytes
 from .folds import fit_by_folds
 from .hardware import scoring_dtype, tune
 from .launch import make_accelerator
+from .lineage import read_lineage, save_lineage
 from .loop import Trainer
 from .record import FORMAT, Record, is_current, read_versioned
 from .run import Run
 from .spec import RunSpec
 from .starting import first_network
+from .updating import EarlierFit
 
 # %% ../../nbs/lib/training/train.ipynb #1ecd4d17
 def locate(spec: RunSpec, table: LabelTable) -> Run:
@@ -124,7 +128,9 @@ def _claim(
             for abandoned in run.folder.glob(".*.part"):
                 abandoned.unlink()
             write_json(run.folder / "run.json", _identity(spec, table))
-            run.save_table(spec.as_split(table))
+            run.save_table(split := spec.as_split(table))
+            earlier = Run(Path(spec.runtime.init_from)) if spec.runtime.init_from else None
+            save_lineage(run, split, spec.recipe.folds, earlier)
         accelerator.wait_for_everyone()
         yield
         accelerator.wait_for_everyone()
@@ -166,14 +172,28 @@ def _train(
         size, images = cache_bytes(network.backbone, len(table.images)) / 1e9, len(table.images)
         say(f"The features of {images:,} images take {size:.2g} GB of disk.")
     if spec.recipe.folds:
-        history, logits = fit_by_folds(network, spec, table, run.folder, accelerator)
+        earlier, fold = None, read_lineage(run)["fold"].to_numpy()[table.rows("train")]
+        if spec.recipe.init_images:
+            earlier = EarlierFit.of(
+                Run(Path(str(spec.runtime.init_from))), network, spec, labels, table
+            )
+            labels = replace(labels, frequencies=tuple(earlier.frequencies(table).tolist()))
+        history, logits = fit_by_folds(network, spec, table, run.folder, accelerator, fold, earlier)
         if accelerator.is_main_process:
             run.save_held_out("out_of_fold", logits, table.truth("train")[:])
+            if earlier:
+                run.save_held_out("inherited", *earlier.held_out(logits))
     else:
         history = Trainer(network, spec, table, checkpoint, accelerator).fit()
     if accelerator.is_main_process:
         (run.folder / "record.json").unlink(missing_ok=True)  # if any, that of lost weights
-        run.save_network(network, spec, labels)
+        # Deep images without a range are those of an older run, and must be read as it read them.
+        as_before = (
+            table.name.startswith(OWN)
+            and not spec.recipe.value_range
+            and common_range(table.paths())
+        )
+        run.save_network(network, spec, labels, None if as_before else "each")
         write_json(run.folder / "history.json", rounded(asdict(history)))
     accelerator.wait_for_everyone()
 
