@@ -13,7 +13,7 @@ test: install
 
 lab: install
 	$(BIN)/pip install --quiet --editable ".[lab]"
-	$(BIN)/jupyter lab --allow-root nbs
+	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/nbs/index.ipynb
 
 # Does it work on this GPU, and how fast? It installs nothing; docs/clusters.md lists what it needs.
 gpu-check:

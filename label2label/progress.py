@@ -9,7 +9,7 @@ __all__ = ['say', 'progress']
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -25,23 +25,24 @@ class _Lines(tqdm):
         return False
 
 
-def _is_watched() -> bool:
-    """Whether a person sees the error stream: papermill does not offer a cell any input."""
+def _watched_stream() -> TextIO | None:
+    """The stream that a person is looking at, if any. papermill offers a cell no input, and a live
+    notebook paints its error stream red."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     request = getattr(shell, "parent_header", {}).get("content", {})
-    return bool(request.get("allow_stdin")) or sys.stderr.isatty()
+    return sys.stdout if request.get("allow_stdin") else sys.stderr if sys.stderr.isatty() else None
 
 
 def say(text: str) -> None:
     """A line for the user, from the first of several processes."""
     if os.environ.get("RANK", "0") == "0":
-        print(text, file=sys.stderr if _is_watched() else sys.__stderr__, flush=True)
+        print(text, file=_watched_stream() or sys.__stderr__, flush=True)
 
 
 def progress(what: str, total: int, unit: str, items: Iterable | None = None, **more: Any) -> tqdm:
     """A `tqdm` that counts `items`, or is updated by hand. Quick jobs show nothing."""
     line = "{desc}: {n:,} of {total:,} {unit}s in {elapsed}, {remaining} left{postfix}"
     shared = {"desc": what, "total": total, "unit": unit, "leave": False, "smoothing": 0.05} | more
-    if _is_watched():
-        return tqdm(items, bar_format="{bar:20} " + line, delay=0.5, **shared)
+    if stream := _watched_stream():
+        return tqdm(items, bar_format="{bar:20} " + line, delay=0.5, file=stream, **shared)
     return _Lines(items, bar_format=line, file=sys.__stderr__, **shared)

@@ -90,6 +90,6 @@ def test_links_lead_somewhere():
             target = page.parent / link if link else page
             titles = re.findall("(?m)^#+ (.*)", prose(target)) if anchor and target.exists() else []
             anchors = ["", *("-".join(re.sub(r"[^\w -]", "", t).lower().split()) for t in titles)]
-            if not target.exists() or anchor not in anchors:
+            if not target.exists() or anchor.lower() not in anchors:
                 broken.append(f"{page.name}: {link}#{anchor}")
     assert broken == []

@@ -58,8 +58,8 @@ def test_a_transformers_patch_embedding_stays_in_fp32(siglip, sheet, toy, tmp_pa
     assert convolution.input[1] in {weight.name for weight in graph.initializer}
 
 
-def test_the_check_at_loading_sees_a_fault_in_small_probabilities(about, monkeypatch):
-    with_fault(lambda z: np.where(z < -2, z - 1, z), exported, monkeypatch)
+def test_the_check_at_loading_sees_a_fault_in_probabilities_near_0_and_1(about, monkeypatch):
+    with_fault(lambda z: np.where(abs(z) > 3, 1.5 * z, z), exported, monkeypatch)
     with pytest.warns(UserWarning, match="openvino gives wrong scores"):
         label2label.load(about["file"])
 

@@ -86,7 +86,8 @@ def test_a_repeated_path_keeps_its_rows(run, toy, tmp_path):
 )
 def test_a_bad_option_is_refused_before_the_model_is_loaded(options, run, toy, monkeypatch):
     monkeypatch.setattr(Run, "weights", None)
-    assert options[1] in command("predict", run.folder, toy.paths()[0], *options, status=2).stderr
+    said = command("predict", run.folder, toy.paths()[0], *options, status=2).stderr
+    assert options[1].removesuffix("=1") in said
 
 
 def test_train_begins_by_saying_what_it_will_do(sheet, toy, capfd):

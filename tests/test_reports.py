@@ -2,6 +2,7 @@
 
 import json
 import re
+from html.parser import HTMLParser
 
 import pytest
 from support import ROOT, command, tool
@@ -40,3 +41,94 @@ def test_the_committed_reports_follow_from_their_records(tmp_path, monkeypatch, 
         committed = ROOT / "reports" / path.relative_to(tmp_path / "out")
         ours, theirs = (json.loads(file.read_text()) for file in (path, committed))
         assert (ours["tables"], ours["runs"]) == (theirs["tables"], theirs["runs"]), committed
+
+
+class Tables(HTMLParser):
+    """The tables of a page as a reader sees them: rows of cells, each a list of its texts."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tables, self.links, self.cell = [], {}, None
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        if tag == "table":
+            self.tables.append([])
+        elif tag == "tr":
+            self.tables[-1].append([])
+        elif tag in ("td", "th"):
+            self.tables[-1][-1].append(cell := [])
+            self.cell = cell
+        elif tag == "a" and self.cell is not None:
+            self.links[id(self.cell)] = dict(attributes)["href"]
+
+    def handle_endtag(self, tag):
+        self.cell = None if tag in ("td", "th") else self.cell
+
+    def handle_data(self, text):
+        if self.cell is not None and text.strip():
+            self.cell.append(text.strip())
+
+
+def number(cell):
+    return float(cell[-1].replace("−", "-").replace(",", ""))
+
+
+def test_every_gap_on_the_scoreboard_follows_from_the_page_that_it_links_to():
+    index, checked = Tables(ROOT / "reports/index.html"), 0
+    pages = {path: Tables(path).tables for path in (ROOT / "reports").glob("*/*/*.html")}
+    for claim, *cells in (row for table in index.tables[:2] for row in table[1:]):
+        for cell in (cell for cell in cells if cell and cell[0] != "not measured"):
+            verdicts, *others = pages[ROOT / "reports" / index.links[id(cell)].split("#")[0]]
+            row = next(row for row in verdicts if row[0][0] == claim[0])
+            line, note = dict(zip((h[0] for h in verdicts[0]), row, strict=True)), row[0][1]
+            a, b = number(line["Ours, A"]), number(line["Ours, B"])
+            if "Rounds" in line:
+                assert 100 * (a / b - 1) == pytest.approx(number(cell), abs=0.1), claim
+            else:
+                gap = b - a if "lower is better" in note else a - b
+                assert gap == pytest.approx(number(cell), abs=0.0101), claim
+                named = {(r[0][0], r[0][-1]) for r in others[0] + others[1]}
+                assert all((line[side][0], note.split(",")[0]) in named for side in "AB"), claim
+                assert number(line["Seeds"]) >= 1
+            assert line["Verdict"][0] == cell[0]
+            checked += 1
+    assert checked > 90
+
+
+def test_the_readmes_figures_are_those_of_the_records():
+    def cell(report, table, row, column):
+        (path,) = (ROOT / "reports").glob(f"{report}_*.json")  # held to the records above
+        lines = json.loads(path.read_text())["tables"][table]
+        line = next(line for line in lines if next(iter(line.values())).startswith(row))
+        return next(value for name, value in line.items() if name.startswith(column))
+
+    best, unseen, clothing = "lfwa/best/11", "corel5k/cpu/08", "clothing/transfer/12"
+    two_places = [
+        cell(best, "central", "Label2Label, with", "Ours"),
+        cell(best, "recipes", "Label2Label", "Published"),
+        *(cell(best, "central", row, "Ours") for row in ("AQN", "FC head")),
+    ]
+    one_place = [
+        *(
+            cell(unseen, "methods", r, "Ours, ZSL mAP")
+            for r in ("LESA (M=10)", "Random", "Fast0Tag")
+        ),
+        cell(clothing, "result", "Label2Label", "Ours, accuracy"),
+        cell(best, "second_data_set", "Label2Label", "Ours"),
+        cell(clothing, "result", "Majority", "Ours, accuracy"),
+        *(
+            cell(f"{name}/transfer/12", table, row, "Ours, mAP")
+            for table, row in (("result", "Label2Label"), ("tagger", "Tagger"))
+            for name in ("voc2007", "corel5k")
+        ),
+    ]
+    findings = (ROOT / "README.md").read_text().split("## What we found")[1].split("##")[0]
+    expected = [f"{x:.2f}" for x in two_places] + [f"{x:.1f}" for x in one_place]
+    assert re.findall(r"\d+\.\d+", findings) == expected
+
+
+def test_a_report_from_records_claims_no_more_seeds_than_there_are(tmp_path, no_kernels):
+    label2label.report("03", dataset="lfwa", seeds=5, from_records=True, out=tmp_path)
+    (path,) = tmp_path.glob("lfwa/cpu/*.json")
+    assert json.loads(path.read_text())["seeds"] == 3

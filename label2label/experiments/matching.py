@@ -25,6 +25,20 @@ def with_matches(claims: Iterable[Claim], spec: Callable[[Row], RunSpec]) -> lis
         same = {"mlm_norm": norm, "aqn_norm": getattr(theirs, "aqn_norm", norm)}
         pair = {claim.better: replace(ours, settings=ours.settings | same), rival: rows[rival]}
         basis = f"matched: BatchNorm on {'both' if norm else 'neither'}"
-        found.append(replace(claim, comparison=replace(claim.comparison, rows=pair), basis=basis))
-        found.append(replace(claim, basis="as published: BatchNorm on one", confounded=True))
+        found.append(
+            replace(
+                claim,
+                comparison=replace(claim.comparison, rows=pair),
+                basis=basis,
+                norms=(norm, norm),
+            )
+        )
+        found.append(
+            replace(
+                claim,
+                basis="as published: BatchNorm on one",
+                confounded=True,
+                norms=(not norm, norm),
+            )
+        )
     return found

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['FC', 'AQN', 'LABEL2LABEL', 'HEADS', 'TRANSFORMERS', 'BASELINE_CLAIMS', 'WORD_POSITIONS', 'IMAGE_POSITIONS', 'MASKING',
            'LANGUAGE_MODELS', 'LOGIT_NORM', 'ABLATIONS', 'ABLATION_CLAIMS', 'CENTRAL', 'MASKING_HELPS',
-           'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of', 'with_further']
+           'TRANSFORMERS_WITH_NORM', 'MASKING_WITH_NORM', 'WORD_POSITIONS_WITH_NORM', 'SUPPLEMENT_WITH_NORM',
+           'SUPPLEMENT_CLAIMS', 'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of', 'with_further']
 
 # %% ../../nbs/lib/experiments/rows.ipynb #130e9541
 from collections.abc import Iterable
@@ -58,6 +59,7 @@ class Claim:
     metric: str | None = None  # by default, the data set's main one
     basis: str = ""  # how the rows are compared, where there are two ways
     confounded: bool = False  # they differ in more than the claim is about
+    norms: tuple[bool, bool] | None = None  # where it matters: which has a BatchNorm on its logits
 
 
 def rows_of(comparisons: Iterable[Comparison]) -> list[Row]:
@@ -197,13 +199,45 @@ MASKING_HELPS = Claim("Masking helps (α = 0.1 against 0)", MASKING, _MASKED, _U
 ABLATION_CLAIMS.insert(3, MASKING_HELPS)
 
 
-def _central(claim: Claim) -> Claim:
-    rows = {
-        claim.better: CENTRAL.rows["Label2Label"],
-        str(claim.worse): CENTRAL.rows[str(claim.worse)],
+def _with_norm(claim: Claim, rows: dict[str, Row]) -> Claim:
+    pair = {name: rows[name] for name in (claim.better, str(claim.worse))}
+    comparison = replace(claim.comparison, rows=pair)
+    return replace(
+        claim, comparison=comparison, basis="matched: BatchNorm on both", norms=(True, True)
+    )
+
+
+_NORMED = Row("label2label")
+TRANSFORMERS_WITH_NORM = replace(
+    TRANSFORMERS,
+    rows={
+        "C-Tran": Row("ctran", {"logit_norm": True}),
+        "Q2L": Row("query2label", {"logit_norm": True}),
+        "Label2Label": _NORMED,
+    },
+)
+MASKING_WITH_NORM = replace(
+    MASKING,
+    rows=MASKING.rows
+    | {
+        f"{kind.title()} reconstruction": Row(
+            "reconstruction", {"reconstruct": kind, "aqn_norm": True}
+        )
+        for kind in ("feature", "score")
     }
-    comparison = replace(claim.comparison, rows=rows)
-    return replace(claim, comparison=comparison, basis="matched: BatchNorm on both")
-
-
-CENTRAL_CLAIMS = [_central(c) for c in (*BASELINE_CLAIMS[:2], MASKING_HELPS, ABLATION_CLAIMS[2])]
+    | {_MASKED: _NORMED},
+)
+WORD_POSITIONS_WITH_NORM = replace(WORD_POSITIONS, rows=WORD_POSITIONS.rows | {_NO_ORDER: _NORMED})
+SUPPLEMENT_WITH_NORM = [TRANSFORMERS_WITH_NORM, MASKING_WITH_NORM, WORD_POSITIONS_WITH_NORM]
+SUPPLEMENT_CLAIMS = [
+    _with_norm(claim, table.rows)
+    for original, table in zip(
+        (TRANSFORMERS, MASKING, WORD_POSITIONS), SUPPLEMENT_WITH_NORM, strict=True
+    )
+    for claim in (*BASELINE_CLAIMS, *ABLATION_CLAIMS)
+    if claim.comparison is original and claim is not MASKING_HELPS
+]
+CENTRAL_CLAIMS = [
+    _with_norm(claim, CENTRAL.rows | {_MASKED: CENTRAL.rows["Label2Label"]})
+    for claim in (*BASELINE_CLAIMS[:2], MASKING_HELPS, ABLATION_CLAIMS[2])
+]

@@ -125,8 +125,24 @@ class Study:
         """The runs of `rows` that have no record yet."""
         return [spec for spec in self.planner.distinct(rows) if self._record(spec) is None]
 
+    def _fit_seeds_to_records(self, rows: Sequence[Row]) -> None:
+        """A report from records cannot have more seeds than the records have."""
+        counts = (
+            sum(self._record(spec) is not None for spec in self.planner.runs(row))
+            // (len(row.cycle) if row.folds else 1)
+            for row in rows
+        )
+        if (most := max(1, *counts, 0)) < self.seeds:
+            self.say(
+                f"The records have {most} seed(s), and not {self.seeds}. For more, add "
+                "train_missing."
+            )
+            self.seeds, self.planner = most, replace(self.planner, seeds=most)
+
     def plan(self, rows: Sequence[Row]) -> str:
         """How many runs `rows` need, how many are done, and how long the rest will take."""
+        if not self.trains and not self.used:
+            self._fit_seeds_to_records(rows)
         specs, missing = self.planner.distinct(rows), self.missing(rows)
         text = f"Runs needed: {len(specs)}. Done: {len(specs) - len(missing)}."
         if missing and self.trains and not is_local(self.executor):

@@ -32,7 +32,7 @@ TAGGING = Comparison(
 TAGGING_CLAIMS = [
     *(
         Claim(
-            f"Ten attentions beat {name.replace('One', 'one')} on F1",
+            f"Ten attentions beat {name.replace('One', 'one')} on seen labels, by F1",
             TAGGING,
             LESA_NAME,
             name,
@@ -41,7 +41,23 @@ TAGGING_CLAIMS = [
         for name in reversed(TAGGING.rows)
         if name != LESA_NAME
     ),
-    Claim("One attention per label has the best mAP", TAGGING, PER_LABEL, None, metric="mAP"),
+    *(
+        Claim(
+            f"Ten attentions beat {name} on seen labels, by mAP",
+            TAGGING,
+            LESA_NAME,
+            name,
+            metric="mAP",
+        )
+        for name in ("LESA (M=1)", "CNN-RNN", "Fast0Tag", "WSABIE", "WARP", "Logistic")
+    ),
+    Claim(
+        "One attention per label has the best mAP on seen labels",
+        TAGGING,
+        PER_LABEL,
+        None,
+        metric="mAP",
+    ),
 ]
 COSTED = {name: TAGGING.rows[name] for name in ("LESA (M=1)", LESA_NAME, PER_LABEL, "CNN-RNN")}
 
@@ -75,11 +91,29 @@ def zero_shot_tables(folds: int) -> tuple[Comparison, Comparison, Comparison, li
         }
     )
     claims = [
-        Claim(f"{text} on zero-shot {name}", methods, LESA_NAME, worse, metric=metric)
-        for text, worse in [
-            ("One attention per label loses to LESA", PER_LABEL),
-            ("Ten attentions beat one", "LESA (M=1)"),
+        Claim(
+            f"Ten attentions beat {rival.replace('One', 'one')} on {labels}, by {name}",
+            methods,
+            LESA_NAME,
+            rival,
+            metric=prefix + metric,
+        )
+        for prefix, labels in [
+            ("zsl_", "unseen labels"),
+            ("gzsl_", "seen and unseen labels together"),
         ]
-        for name, metric in [("mAP", "zsl_mAP"), ("F1", "zsl_f1@K")]
+        for rival in methods.rows
+        for name, metric in [("mAP", "mAP"), ("F1", "f1@K")]
+        if rival != LESA_NAME
+    ]
+    claims += [
+        Claim(
+            f"The {name.split()[1]} loss helps on unseen labels, by F1",
+            losses,
+            "All four losses",
+            name,
+            metric="zsl_f1@K",
+        )
+        for name in list(losses.rows)[1:]
     ]
     return methods, attentions, losses, claims

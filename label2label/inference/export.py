@@ -30,6 +30,7 @@ from .runtimes import installed, need, open_session
 from .trained import Trained
 from ..models.fast import apply
 from ..outputs import BLANK_CHECKSUM, EXPORT_MARK, check_output, output, signed
+from ..training.hardware import returning_freed_memory
 
 # %% ../../nbs/lib/inference/export.ipynb #43d4bc38
 _CALIBRATION, _MEASURED, _CHECKED, _BATCH = 256, 1000, 8, 2  # images
@@ -128,8 +129,8 @@ def _check_int8(
     if not sound:
         raise UserError("No runtime can run this model in int8. Leave out --int8.")
     known = ran[sound[-1]][1]
-    spread = [3 * distance(ran[name][1], known, model.kind) for name in sound]
-    tolerance = max(*spread, distance(known, fp32["scores"], model.kind), _FP32_TOLERANCE)
+    spread = 2.5 * distance(ran[sound[0]][1], known, model.kind)
+    tolerance = max(0.1, spread if len(sound) > 1 else distance(known, fp32["scores"], model.kind))
     failed = [name for name in installed() if name not in sound]
 
     truth = table.values[rows][:, [table.labels.index(name) for name in model.labels]]
@@ -167,7 +168,7 @@ def export(
         raise UserError("int8 is calibrated on training images, and this model has none.")
     table = model.run.table(labels, images) if int8 and model.run else None
     photos = _some_images(model, labels, images or (table and table.root))
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, returning_freed_memory():
         files = {name: Path(folder) / f"{name}.onnx" for name in ("fp32", "int8")}
         _write_graph(model, files["fp32"])
         check = _check_fp32(model, files["fp32"], photos)

@@ -73,7 +73,7 @@ def read_metadata(path: Path) -> dict[str, Any]:
         keys = "labels", "kind", "thresholds", "framing", "value_range", "choices", "check"
         notes = {key: json.loads(texts[key]) for key in keys}
     if "failed" not in (check := notes["check"]):
-        check |= {"failed": [], "tolerance": 0.2 if check["tolerance"] > 0.01 else 0.01}
+        check |= {"failed": [], "tolerance": 0.15 if check["tolerance"] > 0.01 else 0.01}
     return notes
 
 

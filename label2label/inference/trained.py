@@ -53,7 +53,11 @@ class Trained(Model):
         self.kind = "probability" if network.head.gives == "logit" else "score"
         self.run, self.dtype = run, dtype
         self.framing = replace(self.framing, value_range=spec.recipe.value_range or unmeasured)
-        self.snapshot: Any = snapshot_of(self.network, dtype)
+
+    @cached_property
+    def snapshot(self) -> Any:
+        """The fast copy that predicts. An export or a review never needs it."""
+        return snapshot_of(self.network, self.dtype)
 
     @classmethod
     def of(cls, run: Run, precision: str | None = None) -> "Trained":

@@ -13,6 +13,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from ..drawing.style import GREY, OURS, styled
+from .tables import METHOD_NAMES
 
 # %% ../../nbs/lib/reporting/costs.ipynb #161f2cad
 _COLUMNS = {
@@ -20,7 +21,7 @@ _COLUMNS = {
     "labels": "Labels",
     "regions": "Regions",
     "parameters": "Parameters",
-    "plain_gflop": "Prediction as written (MFLOP)",
+    "plain_gflop": "Prediction, plain code (MFLOP)",
     "train_gflop": "Training (MFLOP)",
     "gflop": "Prediction (MFLOP)",
     "memory_mib": "Ours, step memory (MiB)",
@@ -29,12 +30,19 @@ _COLUMNS = {
 }
 
 
-_PAPERS = {"label2label": ("Label2Label", OURS), "lesa": ("LESA", "#1b8a5a")}
+_NAMED = {  # the lines that the report's text discusses
+    "AQN": ("#56b4e9", "--"),
+    "C-Tran": ("#c62828", "--"),
+    "Query2Label": ("#8e5bb5", "-."),
+    "FC head": ("black", ":"),
+    "LESA": ("#1b8a5a", "-"),
+    "Label2Label": (OURS, "-"),
+}
 
 
 def cost_table(costs: list[dict[str, Any]]) -> pd.DataFrame:
     """One part of the result of `complexity`, with readable headings."""
-    table = pd.DataFrame(costs)
+    table = pd.DataFrame(costs).replace({"method": METHOD_NAMES})
     table[[name for name in table if name.endswith("gflop")]] *= 1000
     return table[[name for name in _COLUMNS if name in table]].rename(columns=_COLUMNS)
 
@@ -46,11 +54,11 @@ def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
     x = _COLUMNS[against]
     for axes, name in zip(figure.subplots(2, 2).flat, list(_COLUMNS.values())[-4:], strict=True):
         points = table.assign(y=table[name].astype(float))
-        papers = points["Method"].isin(_PAPERS)
+        papers = points["Method"].isin(_NAMED)
         faint = {"color": GREY, "alpha": 0.4, "linewidth": 0.8, "estimator": None}
         sns.lineplot(points[~papers], x=x, y="y", units="Method", ax=axes, **faint)
-        for method, (title, colour) in _PAPERS.items():
-            bold = {"color": colour, "linewidth": 2.4, "marker": "o", "label": title}
+        for method, (colour, dashes) in _NAMED.items():
+            bold = {"color": colour, "linewidth": 1.8, "linestyle": dashes, "label": method}
             sns.lineplot(
                 points[points["Method"] == method], x=x, y="y", legend=False, ax=axes, **bold
             )
@@ -61,7 +69,7 @@ def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
         axes.set(xlabel=x, title=name.removeprefix("Ours, "))
         axes.grid()
     axes.plot([], [], color=GREY, linewidth=0.8, label="The other methods; see the table")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
@@ -71,6 +79,7 @@ def cost_findings(result: dict[str, Any]) -> list[str]:
     ours, fc = networks.loc["label2label"], networks.loc["fc"]
     growth = pd.DataFrame(result["labels"]).pivot(index="method", columns="labels", values="gflop")
     factors = growth.iloc[:, -1] / growth.iloc[:, 0]
+    factors = factors.rename(METHOD_NAMES)
     what = (
         "Timing the heads alone, on cached features"
         if result.get("heads_alone")

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from ..drawing.style import to_png
 from .cells import Cell, interleave, read_notebook, running_cell
-from .page import fragment, grid, picture, prose
+from .page import fragment, grid, picture, pictures, prose
 
 # %% ../../nbs/lib/reporting/document.ipynb #f72643e3
 _TOP = """<p class="context">{{ context | join(" ") }}</p>
@@ -30,7 +30,7 @@ class Document:
     """What the notebook `name` shows."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name = self.file_prefix = name  # the second begins the name of each download
         self.tables: dict[str, pd.DataFrame] = {}
         self._cells: dict[str, Cell] = {}
 
@@ -66,13 +66,17 @@ class Document:
         if table.empty:
             return
         self.tables[name] = table
-        self.show(name, grid(table, caption, f"{self.name}-{name}"))
+        self.show(name, grid(table, caption, f"{self.file_prefix}-{name}"))
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         self.show(name, picture(to_png(figure), caption))
 
+    def figures(self, name: str, figures: list[Figure], caption: str) -> None:
+        """Small figures that belong together."""
+        self.show(name, pictures(list(map(to_png, figures)), caption))
+
     def show(self, name: str, html: Markup) -> None:
-        """Any piece of HTML. One called "verdicts" goes to the top of the page."""
+        """Any piece of HTML. Those called "verdicts" and "seeds" go to the top of the page."""
         for cell in self._cells.values():
             cell.shown.pop(name, None)
         self._cell().shown[name] = fragment(
@@ -86,10 +90,13 @@ class Document:
         title, _, introduction = first.removeprefix("# ").partition("\n")
         parts = [fragment(_TOP, **top | {"findings": self.findings})]
         parts += [self.shown.get("verdicts", Markup()), prose(introduction)]
+        parts.append(self.shown.get("seeds", Markup()))
         for part in interleave(written, list(self._cells.values())):
             if isinstance(part, str):
                 parts.append(prose(part))
-            elif shown := [html for name, html in part.shown.items() if name != "verdicts"]:
+            elif shown := [
+                html for name, html in part.shown.items() if name not in ("verdicts", "seeds")
+            ]:
                 parts += shown + [fragment(_CODE, code=part.source)] * bool(part.source)
         return title, parts
 

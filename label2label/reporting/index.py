@@ -17,7 +17,7 @@ from ..errors import UserError
 from ..files import is_package_folder, read_json, write_json, write_text
 from ..outputs import PAGE_MARK, check_output, is_unedited
 from .page import fragment, page
-from .scoreboard import draw_scoreboard, scoreboard
+from .scoreboard import column_name, draw_scoreboard, scoreboard
 
 # %% ../../nbs/lib/reporting/index.ipynb #f1c6a92b
 REPORT_FORMAT = 1
@@ -36,11 +36,13 @@ _SUPPLEMENTS = [
 _MAP = """<h2>The supplements, table by table</h2><div class="scroll"><table>
 <thead><tr><th class="name">In the supplement</th><th>About</th><th>Our version</th></tr></thead>
 {% for place, about, number, anchor, reports in lines %}
-<tr><td class="name">{{ place }}</td><td>{{ about }}</td><td>Report {{ number }}:
-{% for r in reports %}<a href="{{ r.link }}#{{ anchor }}">{{ r.dataset }}, {{ r.profile }}</a>
-{{- "; " if not loop.last }}{% else %}not run here{% endfor %}</td></tr>{% endfor %}
+<tr><td class="name">{{ place }}</td><td>{{ about }}</td><td>
+{% for r in reports %}<a href="{{ r.link }}#{{ anchor }}">{{ r.column }}</a>
+(report {{ r.notebook[:2] }}){{ ";" if not loop.last }}
+{% else %}Report {{ number }}, which was not run here{% endfor %}
+</td></tr>{% endfor %}
 </table></div>"""
-_GROUP = """<h2>{{ dataset }}, profile {{ profile }}</h2>
+_GROUP = """<h2>{{ column }}</h2>
 {% for caution in cautions %}<p class="warning">{{ caution }}</p>{% endfor %}"""
 _ENTRY = """<h3><a href="{{ link }}">{{ title }}</a></h3>
 <ul>{% for finding in findings %}<li>{{ finding }}</li>{% endfor %}</ul>"""
@@ -77,23 +79,30 @@ def _reports(folder: Path, shipped: bool) -> list[dict[str, Any]]:
     return sorted(found, key=lambda report: report["dataset"] != "lfwa")
 
 
+def _shows(report: dict[str, Any], number: str, anchor: str) -> bool:
+    """Whether a report has that table. Report 11 repeats some of Label2Label's, with `best`."""
+    repeats = report["notebook"].startswith("11") and number < "07" and anchor in report["tables"]
+    return repeats or report["notebook"].startswith(number)
+
+
 def _overview(reports: list[dict[str, Any]]) -> list[Markup]:
-    board = scoreboard(sorted(reports, key=lambda report: not report["plain"]))
+    reports = [report | {"column": column_name(report)} for report in reports]
+    board = scoreboard(ranked := sorted(reports, key=lambda report: not report["plain"]))
     lines = [
-        (*line, [r for r in reports if r["notebook"].startswith(line[2]) and r["plain"]])
+        (*line, [r for r in reports if r["plain"] and _shows(r, *line[2:])])
         for line in _SUPPLEMENTS
     ]
-    return [draw_scoreboard(board) if len(board) else Markup(), fragment(_MAP, lines=lines)]
+    return [draw_scoreboard(board, ranked) if len(board) else Markup(), fragment(_MAP, lines=lines)]
 
 
 def write_index(folder: Path, shipped: bool = False) -> None:
     """Write the index, and beside `index.html` the catalogue."""
     reports = _reports(folder, shipped)
     parts = _overview(reports)
-    for (dataset, profile), members in groupby(reports, lambda r: (r["dataset"], r["profile"])):
+    for column, members in groupby(reports, column_name):
         group = list(members)
         cautions = dict.fromkeys(caution for report in group for caution in report["cautions"])
-        parts.append(fragment(_GROUP, dataset=dataset, profile=profile, cautions=cautions))
+        parts.append(fragment(_GROUP, column=column, cautions=cautions))
         parts += [fragment(_ENTRY, **report) for report in group]
     write_text(path := index_page(folder, shipped), page("What replicates", parts))
     if path.name == "index.html":

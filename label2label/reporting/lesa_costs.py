@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..evaluation.intervals import Gap, paired_gap, verdict
+from ..evaluation.intervals import Gap, verdict
 from ..experiments.tagging_rows import LESA_NAME, PER_LABEL
 from .published import read_published
 
 # %% ../../nbs/lib/reporting/lesa_costs.ipynb #c003x5
-_SINGLE = "LESA (M=1)"
+_SINGLE, _NEGLIGIBLE = "LESA (M=1)", 10  # percent
 _QUANTITIES = {
     "train_hours": "Training, hours (ours extrapolated)",
     "seconds_per_image": "Inference, milliseconds an image",
@@ -46,43 +46,44 @@ def lesa_costs(timings: dict[str, Any]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
+def _extra(first: Any, second: Any) -> Gap:
+    """How much larger the first median is than the second, in percent."""
+    a, b = np.atleast_1d(first), np.atleast_1d(second)
+    draws = np.random.default_rng(0).integers(len(a), size=(4000, len(a)))
+    low, high = np.percentile(np.median(a[draws], 1) / np.median(b[draws], 1), [2.5, 97.5])
+    return Gap(*(100 * (np.array([np.median(a) / np.median(b), low, high]) - 1)).tolist(), seeds=2)
+
+
 def cost_verdicts(timings: dict[str, Any]) -> pd.DataFrame:
-    """The supplement's two claims about cost."""
+    """The supplement's claims about cost."""
     published, sizes, lines = _published(), timings["bytes"], []
-
-    def add(text: str, key: str, first: str, second: str, extra: Any, no_effect: bool) -> None:
-        gap: Gap = paired_gap(extra, np.zeros((len(extra), 1)))
-        theirs = 100 * (published[key][first] / published[key][second] - 1)
-        lines.append(
-            {
-                "Claim": text,
-                "Verdict": verdict(gap, no_effect, negligible=10),
-                "Published gap (nuswide)": theirs,
-            }
-            | {"Ours, gap": gap.mean, "95 % from": gap.low, "95 % to": gap.high}
-        )
-
-    for kind, key in ("train", "train_hours"), ("predict", "seconds_per_image"):
-        extra = 100 * (np.divide(timings[kind][LESA_NAME], timings[kind][_SINGLE]) - 1)
-        add(
-            f"Ten attentions take about as long as one to {kind}",
-            key,
+    costs = {
+        "train_hours": ("ms a training step", 1000, timings["train"]),
+        "seconds_per_image": ("ms to predict a batch", 1000, timings["predict"]),
+        "memory_mb": ("MB for a training step", 1e-6, sizes),
+    }
+    rival = max(sizes.keys() - {PER_LABEL}, key=lambda name: (sizes[name], name))
+    for text, key, first, second in [
+        ("Ten attentions take about as long as one to train", "train_hours", LESA_NAME, _SINGLE),
+        (
+            "Ten attentions take about as long as one to predict",
+            "seconds_per_image",
             LESA_NAME,
             _SINGLE,
-            extra,
-            True,
-        )
-    rival = max(sizes.keys() - {PER_LABEL}, key=lambda name: (sizes[name], name))
-    for text, first, second, no_effect in [
-        ("Ten attentions need about as much memory as one", LESA_NAME, _SINGLE, True),
-        ("One attention per label needs the most memory", PER_LABEL, rival, False),
+        ),
+        ("Ten attentions need about as much memory as one", "memory_mb", LESA_NAME, _SINGLE),
+        ("One attention per label needs the most memory", "memory_mb", PER_LABEL, rival),
     ]:
-        add(
-            text,
-            "memory_mb",
-            first,
-            second,
-            np.full(2, 100 * (sizes[first] / sizes[second] - 1)),
-            no_effect,
-        )
+        unit, scale, measured = costs[key]
+        gap = _extra(measured[first], measured[second])
+        word, rule = verdict(gap, True, _NEGLIGIBLE), "holds within 10 %"
+        if first == PER_LABEL:
+            word = "not resolved" if word == "holds" else verdict(gap)
+            rule = "within 10 % is a tie; ours stores less than a literal implementation"
+        line = {"Claim": text, "Verdict": word, "Metric": unit, "Basis": rule}
+        for side, name in ("A", first), ("B", second):
+            line |= {side: name, f"Ours, {side}": scale * np.median(measured[name])}
+        line |= {"Ours, gap": gap.mean, "95 % from": gap.low, "95 % to": gap.high}
+        theirs = 100 * (published[key][first] / published[key][second] - 1)
+        lines.append(line | {"Rounds": np.size(measured[first]), "Published gap (nuswide)": theirs})
     return pd.DataFrame(lines)

@@ -12,11 +12,10 @@ from itertools import product
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..evaluation.intervals import Gap
 from ..experiments.controls import CONTROL, METHOD, Crossed
 from ..experiments.rows import HEADS
 from ..experiments.study import Record
-from .claims import advantage
+from .claims import advantage, paired_scores
 from .context import describe_budget
 from .plots import GREY, OURS, PUBLISHED, dots, styled
 from .published import published_table
@@ -60,11 +59,16 @@ def recipe_budgets(crossed: Crossed) -> str:
     return " ".join(describe_budget(heads[METHOD] + heads[CONTROL]) for heads in crossed.values())
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #9f6bcaeb
-def _in_words(gap: Gap | None) -> str:
-    if gap is None:
+def _in_words(ours: Sequence[Record], rival: Sequence[Record], metric: str) -> str:
+    if (gap := advantage(ours, rival, metric)) is None:
         return "an amount that was not measured"
-    covers = f"{gap.seeds} seeds" if gap.seeds > 1 else "one seed, so over the test images only"
-    return f"{gap.mean:+.2f} points (95 % from {gap.low:+.2f} to {gap.high:+.2f}; {covers})"
+    a, b = paired_scores(ours, rival, metric)[..., 0].mean(1)
+    seeds = f"{gap.seeds} seeds" if gap.seeds > 1 else "the one seed that both have"
+    covers = "" if gap.seeds > 1 else ", over the test images only"
+    return (
+        f"{gap.mean:+.2f} points ({a:.2f} against {b:.2f} with {seeds}; 95 % from "
+        f"{gap.low:+.2f} to {gap.high:+.2f}{covers})"
+    )
 
 
 def _unmatched(heads: dict[str, list[Record]]) -> str:
@@ -85,10 +89,7 @@ def recipe_finding(dataset: str, crossed: Crossed) -> str:
     ours = crossed[profile][METHOD]
     gaps = {f"the {other} profile": crossed[other][METHOD] for other in others}
     gaps["the FC head with the same recipe"] = crossed[profile][CONTROL]
-    parts = (
-        f"over {name} is {_in_words(advantage(ours, rival, metric))}"
-        for name, rival in gaps.items()
-    )
+    parts = (f"over {name} is {_in_words(ours, rival, metric)}" for name, rival in gaps.items())
     before = values(ours, metric, "aqn").mean()
     return (
         f"Its gain {', and '.join(parts)}.{_unmatched(crossed[profile])} "

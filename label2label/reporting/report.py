@@ -19,7 +19,7 @@ from ..experiments.rows import Row
 from ..experiments.study import Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
 from ..outputs import is_unedited
-from .context import cautions, describe_budget, describe_data
+from .context import cautions, describe_budget, describe_data, plain_budget
 from .document import Document, finish
 from .index import REPORT_FORMAT, check_index, index_page, write_index
 from .page import fragment, grid, page
@@ -27,7 +27,10 @@ from .run_tables import run_list
 
 # %% ../../nbs/lib/reporting/report.ipynb #74710432
 _VERDICTS = (
-    "Gaps are in points, positive in the claim's favour. The interval is paired, over seeds and "
+    "The claim favours A. Both scores are test figures, as means over the seeds that A and B "
+    "share, "
+    "and the gap is their difference, positive in the claim's favour. The interval is paired, "
+    "over seeds and "
     "groups of test images. With one seed it covers the test images only, and resolves nothing. "
     "That something does not help holds if the interval rules out a gain of 0.1. A comparison "
     "that changes two things at once is never said to hold."
@@ -42,7 +45,8 @@ class Report(Document):
         check_index(study.folder)
         self.study, self.variant = study, variant or {}
         self.data: dict[str, Any] | None = None  # by default, that of the study's records
-        self.verdict_caption = ""
+        self.verdict_caption, self.headline = "", ""  # the second is for the top of the index
+        self.file_prefix = f"{study.dataset}-{study.profile}-{name}"
 
     def plan(self, rows: Sequence[Row]) -> None:
         """Say what has to be trained. The page mentions that only if runs stay missing."""
@@ -51,8 +55,11 @@ class Report(Document):
             self._cell().notes.append(text)
         display(HTML(fragment("<p>{{ text }}</p>", text=text)))
 
-    def verdicts(self, table: pd.DataFrame, caption: str = _VERDICTS) -> None:
-        """The table from `claims.judge`; it goes to the top of the page."""
+    def verdicts(
+        self, table: pd.DataFrame, caption: str = _VERDICTS, seeds: pd.DataFrame | None = None
+    ) -> None:
+        """The tables from `claims.judge` and `claims.seed_table`; they go to the top of the
+        page."""
         leading = table.drop_duplicates("Claim")  # a matched comparison comes before its twin
         counts = (f"{word}, {n}" for word, n in leading["Verdict"].value_counts().items())
         text = f"Verdicts on {len(leading)} claims: {'; '.join(counts)}."
@@ -64,13 +71,17 @@ class Report(Document):
         self.finding(text)
         self.table("verdicts", table, caption)
         self.verdict_caption = caption
+        if seeds is not None:
+            self.table(
+                "seeds", seeds, "The rows behind the verdicts: their test figures, seed by seed."
+            )
 
     def _runs(self) -> Markup:
         if not (records := list(self.study.used.values())):
             return Markup()
         caption = "Minutes are by the clock, with whatever else the machine was doing."
         template = "<details><summary>The runs behind this report</summary>{{ runs }}</details>"
-        return fragment(template, runs=grid(run_list(records), caption, f"{self.name}-runs"))
+        return fragment(template, runs=grid(run_list(records), caption, f"{self.file_prefix}-runs"))
 
     def _path(self, stem: str) -> Path:
         """Where the page goes, so that it replaces none that says more."""
@@ -118,11 +129,13 @@ class Report(Document):
             "title": heading,
             "dataset": study.dataset,
             "profile": study.profile,
-            "seeds": study.seeds,
+            "seeds": study.seeds if records else 1,
             "pilot": study.pilot,
             "changed": changed,
             "from_records": not study.trains,
             **top,
+            "headline": self.headline,
+            "budget": plain_budget(records) if records else "",
             "verdict_caption": self.verdict_caption,
             "tables": {
                 name: json.loads(table.to_json(orient="records", double_precision=4))

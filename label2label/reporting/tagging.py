@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['measured', 'published_tagging', 'tagging_table', 'per_label_table', 'localization', 'offset_effect', 'by_fold',
-           'plot_runs', 'winner_finding', 'frequency_finding', 'offset_findings', 'localization_finding']
+           'plot_runs', 'winner_finding', 'zero_shot_headline', 'frequency_finding', 'offset_findings',
+           'localization_finding']
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #9ff00215
 import re
@@ -20,23 +21,9 @@ from ..experiments.study import Record, Results, Study
 from ..experiments.tagging_rows import LESA_NAME, TAGGING
 from .plots import GREY, OURS, dots, listing, styled
 from .published import published_table
-from .tables import resolve, values
+from .tables import metric_name, resolve, values
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #21321251
-def _short(metric: str) -> str:
-    for long, short in (
-        ("labels_recalled", "N+"),
-        ("label_", "per-label "),
-        ("precision", "P"),
-        ("recall", "R"),
-        ("f1", "F1"),
-        ("gzsl_", "GZSL "),
-        ("zsl_", "ZSL "),
-    ):
-        metric = metric.replace(long, short)
-    return metric
-
-
 def _any_record(results: Results) -> Record:
     return next(record for records in results.values() for record in records)
 
@@ -54,12 +41,17 @@ def measured(results: Results, comparison: Comparison, pattern: str) -> pd.DataF
     spread = next(key for key in keys if key.endswith("mAP"))
     lines: list[dict[str, Any]] = [
         {"Row": name}
-        | {f"Ours, {_short(key)}": values(results[row], key).mean() for key in keys}
-        | {f"SD of {_short(spread)}": values(results[row], spread).std(), "Runs": len(results[row])}
+        | {f"Ours, {metric_name(key)}": values(results[row], key).mean() for key in keys}
+        | {
+            f"SD of {metric_name(spread)}": values(results[row], spread).std(),
+            "Runs": len(results[row]),
+        }
         for name, row in comparison.rows.items()
     ]
     name = "Random scores" if "random" in records[0]["test"] else "Each label's frequency"
-    lines.append({"Row": name} | {f"Ours, {_short(key)}": _baseline(records, key) for key in keys})
+    lines.append(
+        {"Row": name} | {f"Ours, {metric_name(key)}": _baseline(records, key) for key in keys}
+    )
     return pd.DataFrame(lines).astype({"Runs": "Int64"})
 
 
@@ -72,7 +64,7 @@ def published_tagging(dataset: str, comparison: Comparison = TAGGING) -> pd.Data
         columns=cells["metric"].unique(),
     )
     return (
-        table.rename(columns=lambda key: f"Published {_short(key)}")
+        table.rename(columns=lambda key: f"Published {metric_name(key)}")
         .rename_axis(index="Row", columns=None)
         .reset_index()
     )
@@ -151,7 +143,7 @@ def by_fold(records: Sequence[Record]) -> pd.DataFrame:
 def plot_runs(results: Results, comparison: Comparison, metric: str) -> Figure:
     """Every run of every row, and their means."""
     metric = resolve(metric, _any_record(results)["test"]["metrics"]["final"])
-    figure, axes, y = listing(list(comparison.rows), f"{_short(metric)}, %")
+    figure, axes, y = listing(list(comparison.rows), f"{metric_name(metric)}, %")
     runs = [values(results[row], metric) for row in comparison.rows.values()]
     dots(axes, np.concatenate(runs), y.repeat(list(map(len, runs))), "One run", GREY, "|", 100)
     dots(axes, [each.mean() for each in runs], y, "Mean", OURS)
@@ -169,28 +161,40 @@ def winner_finding(results: Results, comparison: Comparison, metric: str) -> str
     if not (records := results[comparison.rows[LESA_NAME]]):
         return f"{LESA_NAME} was not measured."
     ours, nothing = means[LESA_NAME], _baseline(records, metric)
-    against = f"Ranking by frequency has {nothing:.2f}."
+    against = f"Ranking the labels by their frequency gives {nothing:.2f}."
     if "random" in record["test"]:
-        against = (
-            f"That is {ours / (nothing or np.nan):.1f} times the {nothing:.2f} of random scores."
-        )
+        against = f"Random scores give {nothing:.2f}."
     ahead = ", ".join(
         f"{name} ({mean:.2f})"
         for name, mean in means[means > ours].sort_values(ascending=False).items()
     )
-    outcome = f"Ahead of it: {ahead}." if ahead else "No other row is ahead of it."
+    outcome = f"Higher than LESA: {ahead}." if ahead else "No other method is higher than LESA."
     folds = len(comparison.rows[LESA_NAME].cycle)
     seeds = len(records) // folds
     basis = f"over {seeds} seeds" if seeds > 1 else "with one seed"
     basis += f" on each of {folds} folds" * (folds > 1)
-    return f"{LESA_NAME} has {ours:.2f} {_short(metric)}, {basis}. {against} {outcome}"
+    return f"{LESA_NAME} has {ours:.2f} {metric_name(metric)}, {basis}. {outcome} {against}"
+
+
+def zero_shot_headline(results: Results, comparison: Comparison) -> str:
+    """LESA against its best-known rival on unseen labels, beside the published figures."""
+    ours = [
+        values(results[comparison.rows[name]], "zsl_mAP").mean() for name in (LESA_NAME, "Fast0Tag")
+    ]
+    theirs = published_tagging("nuswide", comparison).set_index("Row")["Published ZSL mAP"]
+    record = _any_record(results)
+    return (
+        f"On unseen labels of {record['data']['title']}, LESA has {ours[0]:.1f} mAP and Fast0Tag "
+        f"{ours[1]:.1f}. Published, on NUS-WIDE: {theirs[LESA_NAME]:.1f} and "
+        f"{theirs['Fast0Tag']:.1f}."
+    )
 
 
 def frequency_finding(results: Results, metrics: Sequence[str]) -> str:
     """Whether every row of Table 1 beats ranking the labels by their frequency."""
     known = _any_record(results)["test"]["metrics"]["final"]
     losers = [
-        f"{name} on {_short(metric)}"
+        f"{name} on {metric_name(metric)}"
         for metric in (resolve(metric, known) for metric in metrics)
         for name, row in TAGGING.rows.items()
         if results[row] and values(results[row], metric).mean() <= _baseline(results[row], metric)
