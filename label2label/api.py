@@ -145,19 +145,14 @@ def predict(
 
     `attention` is a folder for pictures. This loads the run each time: to predict often, `load` it.
     """
-    from label2label.inference.inputs import named_images
-    from label2label.inference.loading import check_request
+    from label2label.inference.loading import start_predicting
     from label2label.inference.model import Model
-    from label2label.inference.writing import noted, pictured
 
-    if not isinstance(run, Model):
-        check_request(_folder(run), threshold, known, labels)
-    named, model = named_images(images), run if isinstance(run, Model) else load(run)
-    batches = noted(
-        model, model.batches(named, known, labels, {**columns, "unknown": unknown}), labels
-    )
-    batches = pictured(model, named, batches, labels, Path(attention)) if attention else batches
-    return model.table(named, batches, labels, "f1" if tags and threshold is None else threshold)
+    threshold = "f1" if tags and threshold is None else threshold
+    request: Any = {"known": known, "labels": labels, "attention": attention, "unknown": unknown}
+    path = None if isinstance(run, Model) else _folder(run)
+    model: Any = lambda: load(path) if path else run  # noqa: E731
+    return start_predicting(model, path, images, threshold=threshold, **request, **columns).table()
 
 
 def tag(
@@ -171,10 +166,9 @@ def tag(
     value_range: "Range | float | None" = None,
 ) -> "pd.DataFrame":
     """A probability for each image and each of `labels`, with no training; or with `tags`, tags."""
-    from label2label.inference.loading import check_request, load_tagger
+    from label2label.inference.loading import load_tagger
 
-    check_request(None, threshold)
-    model = load_tagger(labels, backbone, "auto", value_range)
+    model = load_tagger(labels, backbone, "auto", value_range, threshold)
     return predict(model, images, attention=attention, tags=tags, threshold=threshold)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHECKSUM_BYTES', 'assets', 'home', 'is_package_folder', 'data_folder', 'runs_folder', 'cache_folder', 'atomic',
            'write_text', 'write_json', 'read_json', 'with_checksum', 'verified', 'write_cached', 'read_cached',
-           'fingerprint', 'file_digests', 'content_digest']
+           'fingerprint', 'file_digests', 'content_hashes', 'content_digest']
 
 # %% ../nbs/lib/files.ipynb #571b0384
 import hashlib
@@ -157,6 +157,12 @@ def file_digests(paths: list[Path]) -> bytes:
     with suppress(OSError):  # the cache may be read-only
         write_cached(memo, digests)
     return digests
+
+
+def content_hashes(paths: list[Path]) -> list[str]:
+    """A short hash of each file's bytes."""
+    digests = file_digests(paths)
+    return [digests[start : start + 12].hex() for start in range(0, len(digests), 32)]
 
 
 def content_digest(paths: list[Path]) -> str:

@@ -30,9 +30,9 @@ from label2label.training import hardware, loop
 from label2label.training.features import Features
 from label2label.training.feeding import loader_workers
 from label2label.training.history import History
+from label2label.training.loop import Stepper
 from label2label.training.run import Run
 from label2label.training.spec import specify
-from label2label.training.stepping import Stepper
 from label2label.training.tensors import load_tensors
 from label2label.training.train import get_run
 

@@ -17,7 +17,7 @@ from label2label.models.fc import FC
 from label2label.models.interface import LabelSpace
 from label2label.models.losses import AttributeLoss, LossOptions
 from label2label.models.ranking import ranking_loss
-from label2label.training.loop import Trainer
+from label2label.training.loop import TrainingState
 from label2label.training.spec import specify
 from label2label.training.tensors import load_tensors, save_tensors
 from label2label.training.train import get_run
@@ -112,7 +112,7 @@ def test_a_figure_can_be_reached_again_from_its_seed(tmp_path):
 
 
 def test_a_full_disk_loses_no_finished_work(toy, tmp_path, monkeypatch):
-    spec, save = specify("toy", "fc", "smoke", settings={"checks": 4}), Trainer.save
+    spec, save = specify("toy", "fc", "smoke", settings={"checks": 4}), TrainingState.save
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def save_then_fill(trainer, *arguments, **more):
@@ -120,7 +120,7 @@ def test_a_full_disk_loses_no_finished_work(toy, tmp_path, monkeypatch):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
 
     with monkeypatch.context() as patch, pytest.raises(UserError, match="Cannot write.*intact"):
-        patch.setattr(Trainer, "save", save_then_fill)
+        patch.setattr(TrainingState, "save", save_then_fill)
         try:
             get_run(spec, toy, tmp_path)
         finally:

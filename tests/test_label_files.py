@@ -89,7 +89,10 @@ def test_workbooks(options, folder):
 
 
 def test_the_authors_lfwa_list(real_data):
-    listing = read_labels(real_data / "formats" / "lfwa" / "val_lfwa.txt")
+    path = real_data / "formats" / "lfwa" / "val_lfwa.txt"
+    with pytest.warns(UserWarning, match="--label-names lfwa"):
+        assert read_labels(path).labels[0] == "label 1"
+    listing = read_labels(path, options=Columns(label_names="lfwa"))
     assert listing.values.shape == (6880, 40) and listing.labels[4] == "Bald"
 
 

@@ -242,8 +242,10 @@ def test_the_split_belongs_to_the_run(run, sheet, toy, tmp_path, monkeypatch):
 
     assert mean_ap(*files) == mean_ap(run.folder) == run.metrics["mAP"]
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "on another machine"))
-    assert "--run" in command("evaluate", *files, status=2).stderr
-    assert mean_ap(*files, "--run", run.folder) == run.metrics["mAP"]
+    assert mean_ap(*files) == run.metrics["mAP"]  # the run lies beside the files
+    (tmp_path / "far").mkdir(), run.folder.rename(away := tmp_path / "far" / "away")
+    assert "--run" in command("evaluate", *files).stderr
+    assert mean_ap(*files, "--run", away) == run.metrics["mAP"]
 
 
 def test_no_image_changes_split_when_rows_are_added(sheet, toy):

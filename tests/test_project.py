@@ -69,6 +69,7 @@ def test_mypy():
 
 def test_each_worker_of_nbdev_test_takes_one_thread(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS")
-    code = "import torch; torch.set_num_threads(3); import label2label.training.hardware"
+    code = "import torch; torch.set_num_threads(3); from label2label.training.hardware import tune"
+    code += "; print(torch.get_num_threads()); tune(torch.device('cpu'), 'fp32')"
     code += "; print(torch.get_num_threads())"
-    assert tool("python", "-c", code, IN_TEST=1).stdout == "1\n"
+    assert tool("python", "-c", code, IN_TEST=1).stdout == "3\n1\n"

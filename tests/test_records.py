@@ -129,6 +129,7 @@ def test_a_page_shows_each_cell_once_and_as_it_ran(tmp_path):
             *["import random; report.finding(str(random.random()))"] * 2,
             "report.save()",
         ]:
+            shell.parent_header = {"content": {"code": code}}  # as a kernel sets it
             shell.run_cell(code, store_history=True).raise_error()
     finally:
         InteractiveShell.clear_instance()

@@ -46,7 +46,7 @@ def test_the_same_command_returns_or_resumes_it(old, toy, monkeypatch):
     resumed = label2label.train(**own, method="fc", settings=TINY, out=old / "stopped")
     assert [start["first_step"] for start in resumed.record["history"]["provenance"]] == [0, 2]
 
-    monkeypatch.setattr(train, "Trainer", None)
+    monkeypatch.setattr(train, "_train", None)
     assert label2label.train(**own, settings=TINY, out=old / "own").record["format"] == 1
     table = load_dataset(**own)
     profiles = [

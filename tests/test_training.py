@@ -34,7 +34,7 @@ def test_twenty_killed_runs_resume_to_the_same_weights(tmp_path):
 def test_a_finished_run_is_not_trained_again(monkeypatch):
     run = label2label.train("toy", method="aqn", profile="smoke")
     times = {path: path.stat().st_mtime_ns for path in run.folder.iterdir()}
-    monkeypatch.setattr(train, "Trainer", None)
+    monkeypatch.setattr(train, "_train", None)
     assert label2label.train("toy", method="aqn", profile="smoke") == run
     assert {path: path.stat().st_mtime_ns for path in run.folder.iterdir()} == times
 
@@ -75,7 +75,7 @@ def test_two_processes_score_each_image_once_and_one_writes(tmp_path):
 
 def test_a_sweep_through_submitit_trains_each_run_once(toy, tmp_path, monkeypatch):
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path))
-    monkeypatch.setattr(train, "Trainer", None)  # so the workers, not this process, must train
+    monkeypatch.setattr(train, "_train", None)  # so the workers, not this process, must train
     runs = sweep([specify("toy", "fc", "smoke", seed) for seed in range(4)], toy, {"workers": 2})
     assert len(list(tmp_path.glob("jobs/*/*_result.pkl"))) == 2
     assert [len(run.record["history"]["provenance"]) for run in runs] == [1] * 4

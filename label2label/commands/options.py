@@ -69,6 +69,11 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "blank": (str, "absent|unknown", "What an empty cell means."),
     "unknown": (int, "0|-1", "In a file with both, which of them is unknown."),
     "encoding": (str, "NAME", "The file's encoding, such as gbk."),
+    "label_names": (
+        str,
+        "FILE|lfwa",
+        "Names, one on each line, for labels that have only numbers.",
+    ),
 }
 
 

@@ -9,6 +9,7 @@ __all__ = ['predict', 'tag', 'export']
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,34 +41,25 @@ def _known(given: list[str] | None) -> Any:
 
 
 def _write(
-    make: Callable[[], Any],
+    load: Callable[[], Any],
+    run: Path | None,
     images: list[Path],
     out: Path | None,
     overwrite: bool,
-    attention: Path | None,
-    threshold: Any,
-    known: Any = None,
-    labels: Any = (),
-    **reading: Any,
+    **request: Any,
 ) -> None:
-    """Score `images` with the model that `make` gives, once all else is known to be in order."""
-    from label2label.inference.inputs import named_images
-    from label2label.inference.writing import may_be_predictions, noted, pictured, write_csv
+    """Predict, and write the rows as they come."""
+    from label2label.inference.loading import start_predicting
+    from label2label.inference.writing import may_be_predictions, write_csv
 
     if out:
         check_output(out, SCORES_MARK, overwrite, out.is_file() and may_be_predictions(out))
-    if attention and attention.is_file():
-        raise UserError(f"{attention} is a file. Give a folder for the attention pictures.")
-    named, model = named_images(list(map(str, images))), make()
-    batches = noted(model, model.batches(named, known, labels, reading), labels)
-    batches = (
-        pictured(model, named, batches, labels, attention, overwrite) if attention else batches
-    )
+    found = start_predicting(load, run, list(map(str, images)), overwrite=overwrite, **request)
     with output(out, SCORES_MARK, overwrite) if out else nullcontext(sys.stdout.buffer) as file:
-        failures = write_csv(file, model, named, batches, labels, threshold)
-    if failures:
-        count = f"{len(failures):,} image(s) have no row; any others were written."
-        raise UserError("\n".join([count, *failures]))
+        write_csv(file, found.labels, bool(found.thresholds), found)
+    if found.failures:
+        count = f"{len(found.failures):,} image(s) have no row; any others were written."
+        raise UserError("\n".join([count, *found.failures]))
 
 
 @reads_labels
@@ -91,17 +83,14 @@ def predict(
     **reading: Any,
 ) -> None:
     """Write a probability, or a score, for each image and label; or each image's tags."""
-    from label2label.inference.loading import check_request, load_model
+    from label2label.inference.loading import load_model
 
-    check_request(run, threshold, _known(known), label or [])  # type: ignore[arg-type]
-    how = out, overwrite, attention, threshold or ("f1" if tags else None), _known(known)
-    _write(
-        lambda: load_model(run, precision, runtime, value_range),
-        images,
-        *how,
-        label or [],
-        **reading,
+    request: Any = {"known": _known(known), "labels": label or [], "attention": attention}
+    load, threshold = (
+        partial(load_model, run, precision, runtime, value_range),
+        threshold or ("f1" if tags else None),
     )
+    _write(load, run, images, out, overwrite, threshold=threshold, **request, **reading)
 
 
 def tag(
@@ -120,14 +109,14 @@ def tag(
 ) -> None:
     """Look for labels by their names, with no training."""
     from label2label.data.text import clean, text_lines
-    from label2label.inference.loading import check_request, load_tagger
+    from label2label.inference.loading import load_tagger
 
-    check_request(None, threshold)
     check_limit(f"The size of {labels}", labels.stat().st_size if labels else 0, MOST_BYTES)
     lines = text_lines(labels.read_bytes(), labels, encoding) if labels else []
     names = [*(label or []), *filter(None, map(clean, lines))]
-    how = out, overwrite, attention, 0.5 if tags and threshold is None else threshold
-    _write(lambda: load_tagger(names, backbone, precision or "auto", value_range), images, *how)
+    threshold = 0.5 if tags and threshold is None else threshold
+    load = partial(load_tagger, names, backbone, precision or "auto", value_range, threshold)
+    _write(load, None, images, out, overwrite, threshold=threshold, attention=attention)
 
 
 def export(

@@ -25,6 +25,7 @@ class ColumnOptions(TypedDict, total=False):
     tag_separator: str | None
     blank: Literal["absent", "unknown"] | None
     encoding: str | None
+    label_names: str | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Columns:
     tag_separator: str | None = None
     blank: str | None = None  # what an empty cell means
     encoding: str | None = None
+    label_names: str | None = None  # for labels that are only numbered: a file, or a data set
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Columns":
@@ -47,7 +49,9 @@ class Columns:
         defaults = {field.name: field.default for field in fields(cls)}
         given: dict[str, Any] = {}
         for written, value in options.items():
-            if (name := written.removesuffix("s")) not in defaults:
+            if (
+                name := written if written in defaults else written.removesuffix("s")
+            ) not in defaults:
                 raise unknown("option", written, defaults)
             if value is not None and defaults[name] == ():
                 given[name] = tuple(map(str, [value] if isinstance(value, str | int) else value))

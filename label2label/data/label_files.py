@@ -7,6 +7,7 @@ __all__ = ['Listing', 'image_names', 'read_scores', 'read_labels']
 
 # %% ../../nbs/lib/data/label_files.ipynb #70b11163
 import math
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ import pyarrow as pa
 from . import label_studio
 from .cells import TICKS, Parser, fits, number, truth
 from .columns import Columns
+from .loading import read_file
 from .manifests import read_manifest
 from .names import looks_like_image, tidy, without_extension
 from .roles import WANTED, assign, image_column
@@ -26,7 +28,8 @@ from .sparse import Cells, Sparse
 from .splits import hold_out, make_split
 from .table import UNKNOWN
 from .tag_columns import CONFLICT, Listed, read_choice, read_long, read_tags
-from ..errors import UserError
+from .text import clean, text_lines
+from ..errors import UserError, some
 from ..limits import MOST_LABELS, check_limit
 
 # %% ../../nbs/lib/data/label_files.ipynb #acb9fdf1
@@ -147,7 +150,7 @@ def _parts(reading: _Reading) -> list[_Part]:
     return parts
 
 
-def _names(sheet: Sheet, parts: list[_Part]) -> tuple[str, ...]:
+def _names(sheet: Sheet, parts: list[_Part], options: Columns) -> tuple[str, ...]:
     """A tag that two columns share, such as "other", is named after its column."""
     uses, labels = Counter(name for _, names, _ in parts for name in names), []
     for column, names, cells in parts:
@@ -158,9 +161,26 @@ def _names(sheet: Sheet, parts: list[_Part]) -> tuple[str, ...]:
     check_limit(f"The number of labels in {sheet.source}", len(labels), MOST_LABELS)
     if (twice := Counter(labels).most_common(1)[0])[1] > 1:
         raise UserError(f"{sheet.source}, header row, column {twice[0]!r}: this label comes twice.")
-    if labels[0] == "label 1" and len(labels) == 40 and "lfwa" in Path(sheet.source).name:
-        return read_manifest("lfwa").label_names  # the authors' lists have no header
-    return tuple(labels)
+    return _named(sheet, labels, options.label_names)
+
+
+def _named(sheet: Sheet, labels: list[str], source: str | None) -> tuple[str, ...]:
+    """`labels`, under the names that `source` lists: in order, or for numbers counted from 0."""
+    unnamed = labels == [f"label {j + 1}" for j in range(len(labels))]
+    if not source:
+        if unnamed and len(labels) == 40:
+            message = f"{sheet.source} does not name its 40 labels. If they are LFWA's, give"
+            warnings.warn(f"{message} --label-names lfwa.", stacklevel=2)
+        return tuple(labels)
+    if Path(source).is_file():
+        names = tuple(filter(None, map(clean, text_lines(read_file(Path(source))[1], source))))
+    elif not (names := read_manifest(source).label_names):
+        raise UserError(f"There is no file {source} with the labels' names.")
+    if unnamed and len(names) == len(labels):
+        return names
+    if all(label.isdecimal() and int(label) < len(names) for label in labels):
+        return tuple(names[int(label)] for label in labels)
+    raise UserError(f"The {len(names)} names in {source} do not fit the labels {some(labels)}.")
 
 
 def _dense(parts: list[_Part], images: int, dtype: str) -> np.ndarray:
@@ -201,7 +221,7 @@ def _sparse(parts: list[_Part], images: int) -> Sparse:
 def _read(source: Any, options: Columns, parse: Parser) -> tuple[_Reading, Listing]:
     reading = _Reading(source, options, parse)
     parts, count = _parts(reading), len(reading.images)
-    labels = _names(reading.sheet, parts)
+    labels = _names(reading.sheet, parts, reading.options)
     dense = parse is number or count * len(labels) <= _MOST_DENSE_CELLS
     dense |= len(parts) == len(labels)
     values = (

@@ -19,7 +19,6 @@ from .celeba import read_celeba
 from .clothing import read_clothing
 from .columns import Columns
 from .corel5k import read_corel5k
-from .description import describe  # noqa: F401 (it was defined here)
 from .lfwa import read_lfwa
 from .manifests import OWN, how_to_get, read_manifest
 from .nuswide import read_nuswide

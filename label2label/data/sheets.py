@@ -35,7 +35,7 @@ from label2label.data.headers import (
     named_column,
 )
 from .loading import Row
-from .text import as_text, clean, encoding_of  # noqa: F401 (as_text was defined here)
+from .text import clean, encoding_of
 from .tool_exports import exported_frame
 from ..errors import UserError
 from ..limits import MOST_LABELS, check_limit

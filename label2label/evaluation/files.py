@@ -14,7 +14,14 @@ from ..data.checks import group_warnings, label_warnings
 from ..data.sparse import count
 from ..data.table import UNKNOWN
 from ..errors import UserError, unknown
-from .joining import Scored, aligned, choices_of, part_of, read_truth
+from label2label.evaluation.joining import (
+    Scored,
+    aligned,
+    choices_of,
+    part_of,
+    read_truth,
+    with_run,
+)
 from .metrics import Kind, by_label, metrics
 from .ranking import rank
 from .summary import rounded
@@ -42,6 +49,7 @@ def evaluate_files(
     check_request(kind, top_k)
     if scores is not None:
         said = Scored.of_file(scores, kind, run)
+        said = with_run(said, scores, labels) if split else said
     elif run:
         said, split = Scored.of_run(run), split or "test"
     else:

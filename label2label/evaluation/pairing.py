@@ -20,7 +20,7 @@ from ..data.manifests import OWN
 from ..data.names import NameIndex
 from ..data.sparse import select
 from ..errors import UserError, some
-from .joining import Scored, part_of, read_truth
+from .joining import Scored, part_of, read_truth, with_run
 from .metrics import Kind
 from ..training.folder import RunFolder
 from ..training.lineage import read_lineage
@@ -134,7 +134,7 @@ def _scored(given: Any, kind: Kind) -> tuple[Scored, bool]:
         given = RunFolder(Path(given))
     if isinstance(given, RunFolder):
         return Scored.of_run(given), True
-    return Scored.of_file(given, kind), False
+    return with_run(Scored.of_file(given, kind), given), False
 
 
 def pair_scores(

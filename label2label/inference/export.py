@@ -27,9 +27,10 @@ from .exported import check_pixels, distance, metadata
 from .graph import to_onnx
 from .quantising import quantise
 from .runtimes import installed, need, open_session
-from .trained import Trained
+from .torch_model import TorchModel
 from ..models.fast import apply
 from ..outputs import BLANK_CHECKSUM, EXPORT_MARK, check_output, output, signed
+from ..training.folder import RunFolder
 from ..training.hardware import returning_freed_memory
 
 # %% ../../nbs/lib/inference/export.ipynb #43d4bc38
@@ -37,7 +38,7 @@ _CALIBRATION, _MEASURED, _CHECKED, _BATCH = 256, 1000, 8, 2  # images
 _FP32_TOLERANCE = 0.01  # see `exported.distance`
 
 
-def _pixels(model: Trained, table: LabelTable, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _pixels(model: TorchModel, table: LabelTable, rows: np.ndarray) -> Iterator[np.ndarray]:
     for start in range(0, len(rows), _BATCH):
         windows = []
         for frame in try_decoding(table.paths(rows[start : start + _BATCH]), model.framing):
@@ -52,28 +53,28 @@ def _sample(table: LabelTable, split: str, count: int) -> np.ndarray:
     return rows[first_drawn(table.images[rows], count)]
 
 
-def _some_images(model: Trained, labels: Any, images: Any) -> np.ndarray | None:
+def _some_images(
+    model: TorchModel, run: RunFolder | None, labels: Any, images: Any
+) -> np.ndarray | None:
     """A few of the run's training images, if they can be found."""
     with suppress(*[] if labels is not None or images else [UserError]):
-        if model.run:
-            table = model.run.table(labels, images)
+        if run:
+            table = run.table(labels, images)
             return np.concatenate(list(_pixels(model, table, _sample(table, "train", _CHECKED))))
     return None
 
 # %% ../../nbs/lib/inference/export.ipynb #2164a008
-def _write_graph(model: Trained, path: Path) -> None:
-    refusal = f"This {model.spec.method} run cannot be exported"
+def _write_graph(model: TorchModel, path: Path) -> None:
+    refusal = f"This {model.method} run cannot be exported"
     if not all(getattr(part, "exportable", True) for part in model.network.modules()):
-        raise UserError(f"{refusal}: the method {model.spec.method} has no ONNX form.")
+        raise UserError(f"{refusal}: the method {model.method} has no ONNX form.")
     try:
-        need("onnx").save(to_onnx(model.network, model.spec.recipe.size), path)
+        need("onnx").save(to_onnx(model.network, (model.framing.height, model.framing.width)), path)
     except UserError:
         raise
     except Exception as error:  # a foreign backbone or head can fail in any way
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise UserError(
-            f"{refusal}, with the backbone {model.spec.recipe.backbone}: {cause}"
-        ) from error
+        raise UserError(f"{refusal}, with its backbone: {cause}") from error
     gc.collect()  # the exporter leaves copies of the weights behind, in reference cycles
 
 
@@ -88,7 +89,7 @@ def _run(path: Path, runtime: str, *inputs: Iterable[np.ndarray]) -> list[np.nda
         return None
 
 
-def _check_fp32(model: Trained, path: Path, photos: np.ndarray | None) -> dict[str, Any]:
+def _check_fp32(model: TorchModel, path: Path, photos: np.ndarray | None) -> dict[str, Any]:
     """The file's `check`, from comparing each runtime with torch."""
     inputs = [check_pixels(model.framing)] + ([] if photos is None else [photos])
     finals = [
@@ -104,14 +105,13 @@ def _check_fp32(model: Trained, path: Path, photos: np.ndarray | None) -> dict[s
             failed.append(name)
     if "onnxruntime" in failed:
         raise UserError(
-            f"This {model.spec.method} run cannot be exported: its graph does not give torch's "
-            "scores."
+            f"This {model.method} run cannot be exported: its graph does not give torch's scores."
         )
     return {"scores": known[0].tolist(), "tolerance": _FP32_TOLERANCE, "failed": failed}
 
 # %% ../../nbs/lib/inference/export.ipynb #8d7e020f
 def _check_int8(
-    model: Trained, table: LabelTable, files: dict[str, Path], fp32: dict[str, Any]
+    model: TorchModel, table: LabelTable, files: dict[str, Path], fp32: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The int8 file's `check`, and what its rounding costs."""
     split, patterns = "val" if "val" in table.split else "train", check_pixels(model.framing)
@@ -159,15 +159,21 @@ def _check_int8(
 
 
 def export(
-    model: Trained, out: Path, int8: bool, overwrite: bool, labels: Any, images: Any
+    model: TorchModel,
+    run: RunFolder | None,
+    out: Path,
+    int8: bool,
+    overwrite: bool,
+    labels: Any,
+    images: Any,
 ) -> dict[str, Any]:
     """See `Model.export`."""
     onnx, precision, price = need("onnx"), "int8" if int8 else "fp32", dict[str, Any]()
     check_output(out, EXPORT_MARK, overwrite)
-    if int8 and not model.run:
+    if int8 and not run:
         raise UserError("int8 is calibrated on training images, and this model has none.")
-    table = model.run.table(labels, images) if int8 and model.run else None
-    photos = _some_images(model, labels, images or (table and table.root))
+    table = run.table(labels, images) if int8 and run else None
+    photos = _some_images(model, run, labels, images or (table and table.root))
     with tempfile.TemporaryDirectory() as folder, returning_freed_memory():
         files = {name: Path(folder) / f"{name}.onnx" for name in ("fp32", "int8")}
         _write_graph(model, files["fp32"])

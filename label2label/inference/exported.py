@@ -21,8 +21,12 @@ from ..data.images import Framing
 from ..errors import UserError
 from .model import Model, Scorer
 from .runtimes import RUNTIMES, installed, need, open_session
+from ..training.first_defaults import upgraded_export
 
 # %% ../../nbs/lib/inference/exported.ipynb #766884b7
+_KEYS = ("labels", "kind", "thresholds", "framing", "value_range", "choices", "check")
+
+
 def check_pixels(framing: Framing, count: int = 6) -> np.ndarray:
     """Test patterns (count, H, W, 3): three smooth ones, and then blocks of colour."""
     image, row, column, colour = np.ogrid[1:4, : framing.height, : framing.width, 1:4]
@@ -66,15 +70,12 @@ def _plain_errors(path: Path) -> Iterator[None]:
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    """What `metadata` wrote. A file of format 2 has no value range, and a laxer check."""
+    """What `metadata` wrote."""
     with _plain_errors(path):
         stored = need("onnx").load(path, "protobuf", load_external_data=False).metadata_props
-        texts = {"value_range": "null"} | {entry.key: entry.value for entry in stored}
-        keys = "labels", "kind", "thresholds", "framing", "value_range", "choices", "check"
-        notes = {key: json.loads(texts[key]) for key in keys}
-    if "failed" not in (check := notes["check"]):
-        check |= {"failed": [], "tolerance": 0.15 if check["tolerance"] > 0.01 else 0.01}
-    return notes
+        notes = {entry.key: json.loads(entry.value) for entry in stored if entry.key in _KEYS}
+        upgraded = upgraded_export(notes)
+        return {key: upgraded[key] for key in _KEYS}
 
 
 class Exported(Model):

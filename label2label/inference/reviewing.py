@@ -21,8 +21,9 @@ from ..evaluation.metrics import Kind, by_label, decide, metrics
 from ..evaluation.ranking import ratio
 from ..evaluation.summary import commoner_value
 from ..evaluation.suspects import doubts
+from ..files import content_hashes
 from .trained import Trained
-from ..training.lineage import content_hashes, read_lineage
+from ..training.lineage import read_lineage
 from ..training.run import Run
 
 # %% ../../nbs/lib/inference/reviewing.ipynb #8acea8e6

@@ -19,24 +19,20 @@ import pandas as pd
 import torch
 from scipy.special import expit
 
-from ..data.batches import stack
 from ..data.bit_depth import ValueRange
-from ..data.vectors import label_vectors
-from ..errors import UserError
 from ..evaluation.thresholds import fit_thresholds
-from .model import Model, Scorer
-from ..models.fast import apply, snapshot_of
-from ..models.interface import Head, LabelSpace
+from .export import export
+from .torch_model import TorchModel
+from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.registry import head_type
 from ..models.tagger import Tagger
-from ..models.zero_shot import VectorHead
 from ..training.hardware import choose_dtype, default_device, scoring_dtype, tune
 from ..training.run import Run
 from ..training.spec import RunSpec
 
 # %% ../../nbs/lib/inference/trained.ipynb #e362175c
-class Trained(Model):
+class Trained(TorchModel):
     """A torch network, and the `run` that it came from if there is one."""
 
     def __init__(
@@ -48,26 +44,24 @@ class Trained(Model):
         run: Run | None,
         unmeasured: ValueRange = "each",
     ) -> None:
-        self.network, self.spec, self.space = network.eval().to(default_device()), spec, space
-        self.labels, self.choices, self.framing = space.names, space.choices, spec.recipe.framing
-        self.kind = "probability" if network.head.gives == "logit" else "score"
-        self.run, self.dtype = run, dtype
-        self.framing = replace(self.framing, value_range=spec.recipe.value_range or unmeasured)
-
-    @cached_property
-    def snapshot(self) -> Any:
-        """The fast copy that predicts. An export or a review never needs it."""
-        return snapshot_of(self.network, self.dtype)
+        recipe, has_tagger = (
+            spec.recipe,
+            any(isinstance(part, Tagger) for part in network.modules()),
+        )
+        framing = replace(recipe.framing, value_range=recipe.value_range or unmeasured)
+        vectors = recipe.backbone if has_tagger else spec.vectors
+        super().__init__(network, space, framing, dtype, spec.method, vectors)
+        self.spec, self.run, self.reads_known = spec, run, head_type(spec.method).reads_known
 
     @classmethod
     def of(cls, run: Run, precision: str | None = None) -> "Trained":
         (weights, notes), device = run.weights(), default_device()
         tune(device, precision or "auto")
-        if precision or "precision" not in notes:
+        if precision or not notes["precision"]:
             dtype = choose_dtype(precision or "auto", device)
         else:
             dtype = scoring_dtype("fp32" if notes["precision"] == "fp32" else "auto", device)
-        return cls(*run.network_of(weights, notes), dtype, run, notes.get("value_range"))
+        return cls(*run.network_of(weights, notes), dtype, run, notes["value_range"])
 
     @cached_property
     def fitted(self) -> Mapping[str, Sequence[float]]:
@@ -81,45 +75,6 @@ class Trained(Model):
             k: (expit(t) if self.kind == "probability" else t).tolist() for k, t in found.items()
         }
 
-    def _head_for(self, new: tuple[str, ...]) -> Head:
-        """The plain head, extended by the `new` names."""
-        if not new:
-            return self.network.head
-        readers = [part for part in self.network.head.modules() if isinstance(part, VectorHead)]
-        if not readers:
-            raise UserError(
-                f"A {self.spec.method} run knows only its own labels, and not {new[0]!r}. For new "
-                "names, train with --profile transfer or --method lesa, or use `label2label tag`."
-            )
-        source = self.spec.recipe.backbone if isinstance(readers[0], Tagger) else self.spec.vectors
-        vectors = torch.from_numpy(label_vectors(new, str(source)))
-        if vectors.shape[1] != readers[0].vectors.shape[1]:
-            raise UserError(f"{source} no longer holds the vectors that this run learned from.")
-        return self.network.head.extended(vectors)
-
-    def scorer(self, new: tuple[str, ...], with_known: bool) -> Scorer:
-        if with_known and not (self.run and head_type(self.spec.method).reads_known):
-            raise UserError(
-                f"{self.spec.method} cannot use known labels; label2label and ctran can."
-            )
-        network = self.snapshot
-        if new:
-            head: Any = snapshot_of(self._head_for(new), self.dtype)
-            network = Network(network.backbone, head, network.mirror, network.one_of).eval()
-
-        def score(pixels: np.ndarray, known: np.ndarray | None) -> np.ndarray:
-            hint = None if known is None else torch.from_numpy(known).float()
-            final = apply(network, stack(list(pixels)), self.dtype, hint)["final"].double()
-            return (final.sigmoid() if self.kind == "probability" else final).numpy()
-
-        return score
-
-    @torch.no_grad()
-    def maps(self, pixels: np.ndarray, new: tuple[str, ...]) -> np.ndarray:
-        features = self.network.backbone(stack(list(pixels)).to(default_device()))
-        maps = self._head_for(new).maps(features)
-        return (maps / maps.sum((2, 3), keepdim=True)).cpu().numpy()
-
     def export(
         self,
         out: str | os.PathLike[str],
@@ -129,6 +84,4 @@ class Trained(Model):
         labels: str | os.PathLike[str] | pd.DataFrame | None = None,
         images: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
-        from label2label.inference.export import export
-
-        return export(self, Path(out), int8, overwrite, labels, images)
+        return export(self, self.run, Path(out), int8, overwrite, labels, images)

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from ..drawing.maps import MapGrid, plot_photos  # noqa: F401 (it was defined here)
+from ..drawing.maps import MapGrid
 from ..drawing.style import GREY, OURS, WRONG, styled
 
 # %% ../../nbs/lib/reporting/attention_plots.ipynb #545de9f3

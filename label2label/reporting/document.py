@@ -6,8 +6,14 @@
 __all__ = ['Document', 'finish']
 
 # %% ../../nbs/lib/reporting/document.ipynb #59bcb00a
+import os
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
+import nbformat
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import HTML, display
@@ -15,7 +21,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ..drawing.style import to_png
-from .cells import Cell, interleave, read_notebook, running_cell
+from ..files import assets
 from .page import fragment, grid, picture, pictures, prose
 
 # %% ../../nbs/lib/reporting/document.ipynb #f72643e3
@@ -23,7 +29,34 @@ _TOP = """<p class="context">{{ context | join(" ") }}</p>
 {% for caution in cautions %}<p class="warning">{{ caution }}</p>{% endfor %}
 <h2>Findings</h2>
 <ul>{% for finding in findings %}<li>{{ finding }}</li>{% endfor %}</ul>"""
+_AT_THE_TOP = ("verdicts", "seeds")
 _CODE = "<details><summary>Code</summary><pre>{{ code }}</pre></details>"
+
+
+@dataclass
+class _Cell:
+    """One execution of a cell, and what it gave the page."""
+
+    source: str
+    execution: int
+    notes: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    shown: dict[str, Markup] = field(default_factory=dict)
+
+
+def _read_notebook(name: str) -> list[tuple[str, str]]:
+    """The kind and the text of each cell: of the running file if that is known, or else of ours."""
+    running = [Path(os.environ.get(v, "")) for v in ("LABEL2LABEL_NOTEBOOK", "JPY_SESSION_NAME")]
+    places = [*running, Path(f"{name}.ipynb"), assets() / "nbs" / f"{name}.ipynb"]
+    if not (path := next((p for p in places if p.suffix == ".ipynb" and p.is_file()), None)):
+        return [("markdown", name)]
+    return [(cell.cell_type, cell.source) for cell in nbformat.read(path, 4).cells]
+
+
+def _mentions(code: str, name: str) -> bool:
+    """Whether `code` shows something called `name`, which it may spell as an f-string."""
+    written = re.findall(r'\.(?:table|figures?|show)\(\s*f?"([^"]+)"', code)
+    return any(fnmatchcase(name, re.sub(r"\{.*?\}", "*", each)) for each in written)
 
 
 class Document:
@@ -32,12 +65,18 @@ class Document:
     def __init__(self, name: str) -> None:
         self.name = self.file_prefix = name  # the second begins the name of each download
         self.tables: dict[str, pd.DataFrame] = {}
-        self._cells: dict[str, Cell] = {}
+        self._cells: dict[str, _Cell] = {}
 
-    def _cell(self) -> Cell:
-        identity, cell = running_cell()
-        if identity not in self._cells or self._cells[identity].execution != cell.execution:
-            self._cells[identity] = cell
+    def _cell(self) -> _Cell:
+        """The running cell, known by JupyterLab's id for it, or else by its code."""
+        request = getattr(shell := get_ipython(), "parent_header", {})
+        source, execution = (
+            request.get("content", {}).get("code", ""),
+            getattr(shell, "execution_count", 0),
+        )
+        identity = request.get("metadata", {}).get("cellId") or source or str(execution)
+        if identity not in self._cells or self._cells[identity].execution != execution:
+            self._cells[identity] = _Cell(source, execution)
         return self._cells[identity]
 
     @property
@@ -86,18 +125,29 @@ class Document:
 
     def compose(self, top: dict[str, Any]) -> tuple[str, list[Markup]]:
         """The notebook's title and the page's parts. `top` has the context and the cautions."""
-        (_, first), *written = read_notebook(self.name)
+        (_, first), *written = _read_notebook(self.name)
         title, _, introduction = first.removeprefix("# ").partition("\n")
         parts = [fragment(_TOP, **top | {"findings": self.findings})]
         parts += [self.shown.get("verdicts", Markup()), prose(introduction)]
         parts.append(self.shown.get("seeds", Markup()))
-        for part in interleave(written, list(self._cells.values())):
-            if isinstance(part, str):
-                parts.append(prose(part))
-            elif shown := [
-                html for name, html in part.shown.items() if name not in ("verdicts", "seeds")
+        cells = [c for c in self._cells.values() if c.shown.keys() - set(_AT_THE_TOP)]
+        introduction_of_next = list[Markup]()
+        for kind, text in [*written, ("end", "")]:
+            if kind not in ("code", "end"):
+                introduction_of_next += [prose(text)] * (kind == "markdown")
+                continue
+            for cell in [
+                c for c in cells if kind == "end" or any(_mentions(text, n) for n in c.shown)
             ]:
-                parts += shown + [fragment(_CODE, code=part.source)] * bool(part.source)
+                shown = [html for name, html in cell.shown.items() if name not in _AT_THE_TOP]
+                parts += (
+                    introduction_of_next
+                    + shown
+                    + [fragment(_CODE, code=cell.source)] * bool(cell.source)
+                )
+                cells.remove(cell)
+                introduction_of_next = []
+            introduction_of_next = []  # the prose of a cell that showed nothing is left out
         return title, parts
 
 # %% ../../nbs/lib/reporting/document.ipynb #3f017201

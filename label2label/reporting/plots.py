@@ -15,7 +15,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png  # noqa: F401
+from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png
 from ..training.record import Record
 
 # %% ../../nbs/lib/reporting/plots.ipynb #2c5d52ee

@@ -18,7 +18,8 @@ from ..errors import UserError
 from ..files import write_json
 from ..models.interface import LabelSpace
 from .profiles import Settings
-from .run import FORMAT, Run
+from .record import FORMAT
+from .run import Run
 from .spec import specify
 
 # %% ../../nbs/lib/training/authors.ipynb #1c2cbea3

@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -25,7 +24,7 @@ from .run import Run
 from .spec import RunSpec
 
 # %% ../../nbs/lib/training/continuing.ipynb #a10909a6
-def _warn_of_gaps(table: LabelTable, earlier: RunFolder, lineage: pd.DataFrame) -> None:
+def _warn_of_gaps(table: LabelTable, earlier: RunFolder, lineage: Any) -> None:
     """Formats 1 and 2 did not store all that we need to recognise their images."""
     risk = "If they are among these images, they may now be tested on, which flatters the figures."
     lost = (lineage["hash"] == "") & (lineage["split"] == "train") & ~is_present(table, lineage)

@@ -32,18 +32,11 @@ from label2label.files import (
     write_cached,
 )
 from ..models.backbones import Backbone
-from ..models.fast import predict_batches
-from ..models.interface import Head
-from ..models.network import Network
+from ..models.fast import feature_batches
 from ..progress import progress, say
 
 # %% ../../nbs/lib/training/features.ipynb #0a920011
 _BATCH = 16
-
-
-class _Unchanged(Head):
-    def forward(self, features: Tensor) -> dict[str, Tensor]:
-        return {"final": features}
 
 
 _DIGESTS = WeakKeyDictionary[nn.Module, str]()  # of frozen backbones, which cannot change
@@ -143,8 +136,8 @@ class Features:
         if size > shutil.disk_usage(self.folder).free:
             raise OSError(28, f"it needs {size / 1e9:.3g} GB, and the disk has less")
         pixels = _pixels([paths[i] for i in missing], framing)
-        batches = predict_batches(Network(backbone, _Unchanged()), pixels, dtype)
-        grids = (grid for batch in batches for grid in batch["final"].clamp(-65_504, 65_504).half())
+        batches = feature_batches(backbone, pixels, dtype)
+        grids = (grid for batch in batches for grid in batch.clamp(-65_504, 65_504).half())
         for i, grid in zip(
             missing, progress("Features", len(missing), "image", grids), strict=True
         ):

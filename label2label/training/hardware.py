@@ -66,10 +66,6 @@ def _cpu_info(name: str) -> str:
     lines = path.read_text().splitlines() if path.is_file() else []
     return next((line.partition(":")[2].strip() for line in lines if line.startswith(name)), "")
 
-# %% ../../nbs/lib/training/hardware.ipynb #7c1e52a1
-if os.environ.get("IN_TEST") and "OMP_NUM_THREADS" not in os.environ:
-    torch.set_num_threads(1)
-
 # %% ../../nbs/lib/training/hardware.ipynb #7592d708
 def keep_freed_memory() -> None:
     """Make glibc reuse large blocks; elsewhere, do nothing."""
@@ -94,6 +90,8 @@ def returning_freed_memory() -> Iterator[None]:
 # %% ../../nbs/lib/training/hardware.ipynb #b49acb64
 def tune(device: torch.device, precision: str) -> None:
     """Set the process up for speed on `device`."""
+    if os.environ.get("IN_TEST") and "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(1)
     if device.type == "cpu":
         keep_freed_memory()
     elif device.type == "cuda":

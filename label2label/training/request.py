@@ -20,6 +20,7 @@ from ..errors import some
 from ..models.registry import head_type
 from ..progress import say
 from .continuing import absent_images
+from .first_defaults import FORMAT_1_DEFAULTS, FORMAT_2_DEFAULTS
 from .profiles import MANY_LABELS, Settings
 from .run import Run
 from .spec import RunSpec, specify, unused_settings
@@ -51,8 +52,9 @@ def own_shape(profile: str | None, table: LabelTable, settings: Settings) -> Set
 
 def _as_before(spec: RunSpec, given: Settings) -> RunSpec:
     """`spec` as format 2 would have had it, without the settings that came after."""
-    first = {"value_range": None, "backbone_revision": 1, "init_images": 0}
-    recipe = spec.recipe.model_copy(update={k: v for k, v in first.items() if k not in given})
+    recipe = spec.recipe.model_copy(
+        update={k: v for k, v in FORMAT_2_DEFAULTS.items() if k not in given}
+    )
     return replace(spec, recipe=recipe, parent=spec.parent and _as_before(spec.parent, given))
 
 
@@ -65,7 +67,7 @@ def _candidates(
         yield specify(table.name, method, "transfer", seed, own_shape("transfer", table, settings))
     yield specify(table.name, method, profile, seed, own_shape(profile, table, settings))
     if own and profile in (None, "cpu", "best"):
-        yield specify(table.name, method, profile, seed, {"draft": False} | settings)
+        yield specify(table.name, method, profile, seed, FORMAT_1_DEFAULTS | settings)
 
 
 def _continuation(
@@ -87,7 +89,7 @@ def _continuation(
     if profile not in (None, before.profile):
         kept = {name: inherited[name] for name in ("value_range", "backbone_revision")}
         inherited = own_shape(profile, table, kept)
-    if not before.recipe.value_range and notes.get("value_range"):  # it saw only 8-bit images
+    if not before.recipe.value_range and notes["value_range"]:  # it saw only 8-bit images
         inherited |= own_range(table, given)
     inherited["init_images"], absent = 0, absent_images(table, earlier)
     if absent > 0.1 * len(table.rows("train")):

@@ -15,8 +15,8 @@ from ..data.bit_depth import ValueRange
 from ..errors import UserError
 from ..models.interface import LabelSpace
 from ..models.network import Network
+from .first_defaults import upgraded_notes
 from .folder import RunFolder
-from .record import FORMAT  # noqa: F401 (it was defined here)
 from .spec import RunSpec
 from .tensors import load_tensors, save_tensors
 
@@ -44,7 +44,7 @@ class Run(RunFolder):
             raise UserError(f"{error} {advice}") from error
         if not weights["backbone.std"].all():  # format 1 has no checksum
             raise UserError(f"{path} is damaged: it has been overwritten with zeros. {advice}")
-        return weights, notes
+        return weights, upgraded_notes(notes)
 
     def save_network(
         self, network: Network, spec: RunSpec, labels: LabelSpace, unmeasured: ValueRange = "each"
@@ -56,8 +56,8 @@ class Run(RunFolder):
             "frequencies": labels.frequencies,
         }
         notes |= {"backbone": network.backbone.config, "choices": labels.choices}
-        notes["precision"] = spec.runtime.precision  # format 1 has none
-        notes["value_range"] = unmeasured  # nor have formats 1 and 2
+        notes["precision"] = spec.runtime.precision
+        notes["value_range"] = unmeasured
         save_tensors(self.folder / "weights.safetensors", network.state_dict(), notes)
 
     def load_network(self) -> tuple[Network, RunSpec, LabelSpace]:
@@ -67,11 +67,11 @@ class Run(RunFolder):
     def network_of(self, weights: Any, notes: Any) -> tuple[Network, RunSpec, LabelSpace]:
         spec = RunSpec.from_json(notes["spec"])
         frequencies = notes["frequencies"] and tuple(notes["frequencies"])
-        choices = {column: tuple(names) for column, names in notes.get("choices", {}).items()}
+        choices = {column: tuple(names) for column, names in notes["choices"].items()}
         labels = LabelSpace(
             tuple(notes["labels"]), frequencies, weights.get("head.vectors"), choices
         )
-        network = spec.build(labels, download=False, config=notes.get("backbone"))
+        network = spec.build(labels, download=False, config=notes["backbone"])
         try:
             network.load_state_dict(weights)
         except RuntimeError as error:

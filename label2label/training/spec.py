@@ -24,11 +24,9 @@ from ..files import fingerprint
 from ..models.backbones import Backbone, first_revision_suffices
 from ..models.choices import OneOf
 from ..models.interface import Head, LabelSpace, Options
-from ..models.lesa import LESAOptions
 from ..models.network import Network
-from ..models.open_lesa import OpenLESA
 from ..models.pooling import pooling_of
-from ..models.registry import all_methods, head_type
+from ..models.registry import all_methods, head_for, head_type
 from ..models.transfer import Transfer
 from ..models.zero_shot import VectorHead
 from .first_defaults import departures, first_defaults
@@ -60,6 +58,11 @@ class RunSpec:
         return fingerprint(
             [self.method, self.seed, settings, revisions, self.parent and self.parent.plan]
         )
+
+    @property
+    def is_transfer(self) -> bool:
+        """Whether it is fitted by cross-validation on frozen features, and not end to end."""
+        return self.recipe.folds > 0
 
     @property
     def vectors(self) -> str | None:
@@ -144,15 +147,16 @@ class RunSpec:
         return Network(backbone, head, self.recipe.mirror, one_of)
 
     def build_head(self, labels: LabelSpace, backbone: Backbone) -> Head:
-        kind, recipe, channels = head_type(self.method), self.recipe, backbone.channels
-        if recipe.folds:
-            heads = [kind(labels, channels, self.options) for _ in range(recipe.folds)]
-            return Transfer(labels, channels, heads, pooling_of(backbone), recipe.feature_dropout)
-        if isinstance(self.options, LESAOptions) and self.options.vectors == "backbone":
-            if not (pooling := pooling_of(backbone)):
-                raise UserError(f"vectors=backbone needs SigLIP, and {recipe.backbone} is not.")
-            return OpenLESA(labels, pooling, self.options)
-        return kind(labels, channels, self.options)
+        """The method's head; for `transfer`, one for each fold, with the linear probe."""
+        heads = [
+            head_for(backbone, self.method, labels, self.options)
+            for _ in range(self.recipe.folds or 1)
+        ]
+        if not self.is_transfer:
+            return heads[0]
+        return Transfer(
+            labels, backbone.channels, heads, pooling_of(backbone), self.recipe.feature_dropout
+        )
 
     def to_json(self) -> dict[str, Any]:
         names = {name: getattr(self, name) for name in ("dataset", "method", "profile", "seed")}

@@ -9,7 +9,7 @@ __all__ = ['locate', 'holds', 'is_scored', 'is_done', 'get_run']
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +29,15 @@ from ..models.registry import head_type
 from ..progress import say
 from .assess import assess_test, assess_validation
 from .features import cache_bytes
-from .folds import fit_by_folds
+from .folds import fit_transfer
 from .hardware import scoring_dtype, tune
 from .launch import make_accelerator
-from .lineage import read_lineage, save_lineage
-from .loop import Trainer
+from .lineage import save_lineage
+from .loop import fit_end_to_end
 from .record import FORMAT, Record, is_current, read_versioned
 from .run import Run
 from .spec import RunSpec
 from .starting import first_network
-from .updating import EarlierFit
 
 # %% ../../nbs/lib/training/train.ipynb #1ecd4d17
 def locate(spec: RunSpec, table: LabelTable) -> Run:
@@ -171,20 +170,8 @@ def _train(
     if spec.caches_features:
         size, images = cache_bytes(network.backbone, len(table.images)) / 1e9, len(table.images)
         say(f"The features of {images:,} images take {size:.2g} GB of disk.")
-    if spec.recipe.folds:
-        earlier, fold = None, read_lineage(run)["fold"].to_numpy()[table.rows("train")]
-        if spec.recipe.init_images:
-            earlier = EarlierFit.of(
-                Run(Path(str(spec.runtime.init_from))), network, spec, labels, table
-            )
-            labels = replace(labels, frequencies=tuple(earlier.frequencies(table).tolist()))
-        history, logits = fit_by_folds(network, spec, table, run.folder, accelerator, fold, earlier)
-        if accelerator.is_main_process:
-            run.save_held_out("out_of_fold", logits, table.truth("train")[:])
-            if earlier:
-                run.save_held_out("inherited", *earlier.held_out(logits))
-    else:
-        history = Trainer(network, spec, table, checkpoint, accelerator).fit()
+    fit = fit_transfer if spec.is_transfer else fit_end_to_end
+    history, labels = fit(network, spec, labels, table, run, accelerator)
     if accelerator.is_main_process:
         (run.folder / "record.json").unlink(missing_ok=True)  # if any, that of lost weights
         # Deep images without a range are those of an older run, and must be read as it read them.
