@@ -7,6 +7,7 @@ __all__ = ['bench', 'check_data', 'compare', 'evaluate', 'export', 'import_check
            'tag', 'train', 'UserError']
 
 # %% ../nbs/lib/package.ipynb #dc4c5704
+import sys
 from typing import TYPE_CHECKING
 
 from label2label.api import (
@@ -24,6 +25,7 @@ from label2label.api import (
     train,
 )
 from .errors import UserError
+from .moved import MovedModules
 
 if TYPE_CHECKING:
     from label2label.inference.model import Model as Model
@@ -44,6 +46,9 @@ _all_ = [
     train,
     UserError,
 ]
+
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> type:

@@ -30,7 +30,7 @@ def pytest_unconfigure(config):
 
 @pytest.fixture(scope="session")
 def toy():
-    from label2label.data.toy import read_toy
+    from label2label.data.datasets.toy import read_toy
 
     return read_toy()
 

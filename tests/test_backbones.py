@@ -13,7 +13,7 @@ from tiny_models import save_mobilevit
 import label2label
 from label2label.hub import REVISIONS
 from label2label.models.backbones import Backbone, BackboneOptions
-from label2label.training.spec import specify
+from label2label.runs.spec import specify
 
 PICTURE = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
 PIXELS = torch.from_numpy(PICTURE).permute(2, 0, 1)[None]

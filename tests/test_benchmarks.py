@@ -17,10 +17,10 @@ from pyarrow import csv
 from support import tool
 
 import label2label
-from label2label.data.toy import read_toy
-from label2label.experiments.measure import peak_bytes, take_turns
-from label2label.models import lesa
-from label2label.models.fast import apply
+from label2label.data.datasets.toy import read_toy
+from label2label.experiments.timing import peak_bytes, take_turns
+from label2label.models.fast.copies import apply
+from label2label.models.heads import lesa
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import make_head
 
@@ -80,7 +80,7 @@ def test_ten_million_label_rows(tmp_path):
                 f"{image:016x},verification,{classes[j]},{j % 2}\n" for j in labels.tolist()
             )
     program = (
-        "import sys; from label2label.data.openimages import read_image_labels as read\n"
+        "import sys; from label2label.data.datasets.openimages import read_image_labels as read\n"
         "assert read(sys.argv[1], [f'/m/{j:05x}' for j in range(7186)])[1].stored.nnz > 9.9e6"
     )
     seconds, mebibytes = cost("python", "-c", program, tmp_path / "labels.csv")
@@ -147,7 +147,7 @@ def test_a_tag_file_with_twenty_thousand_tags(tmp_path):
     lines = (f"{i}.jpg," + " ".join(f"t{j}" for j in tags) for i, tags in rows)
     (tmp_path / "tags.csv").write_text("\n".join(["image,tags", *lines]))
     program = (
-        "import sys; from label2label.data.label_files import read_labels\n"
+        "import sys; from label2label.data.labels.reading import read_labels\n"
         "assert read_labels(sys.argv[1]).values.shape == (200_000, 20_000)"
     )
     seconds, mebibytes = cost("python", "-c", program, tmp_path / "tags.csv")

@@ -16,8 +16,8 @@ from support import ROOT, command
 
 import label2label
 from label2label import UserError
-from label2label.data.columns import Columns
-from label2label.data.label_files import read_labels
+from label2label.data.labels.options import Columns
+from label2label.data.labels.reading import read_labels
 
 CASES = sorted(path.name for path in (ROOT / "tests" / "cases").iterdir())
 

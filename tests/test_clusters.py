@@ -18,23 +18,24 @@ from torch._subclasses import FakeTensorMode
 import label2label
 from label2label import UserError
 from label2label.data.batches import Augmentation, TrainingBatches
-from label2label.data.cache import Frames
+from label2label.data.image_cache import Frames
 from label2label.data.images import Framing
 from label2label.data.registry import load_dataset
-from label2label.experiments import estimate, sweep
+from label2label.experiments import complexity as estimate
+from label2label.experiments import sweep
 from label2label.experiments.rows import Row
 from label2label.experiments.study import Study
+from label2label.fitting.runner import get_run
 from label2label.models.backbones import Backbone, BackboneOptions
 from label2label.models.interface import LabelSpace
+from label2label.runs.record import History
+from label2label.runs.run import Run
+from label2label.runs.spec import specify
+from label2label.runs.storage import load_tensors
 from label2label.training import hardware, loop
-from label2label.training.features import Features
-from label2label.training.feeding import loader_workers
-from label2label.training.history import History
+from label2label.training.feature_cache import Features
+from label2label.training.loader import loader_workers
 from label2label.training.loop import Stepper
-from label2label.training.run import Run
-from label2label.training.spec import specify
-from label2label.training.tensors import load_tensors
-from label2label.training.train import get_run
 
 CUDA = torch.device("cuda")
 
@@ -286,7 +287,7 @@ def test_the_gpu_check_needs_few_packages_and_fails_without_a_gpu(few, tmp_path)
     program += "gpu_check.check(Path(sys.argv[1]), 'smoke'); gpu_check.main()"
     done = tool("python", "-c", program, tmp_path, status=1)
     assert "All passed" in done.stderr and done.stderr.endswith("nothing was checked.\n")
-    from label2label.experiments.cost_probes import cost_probes
+    from label2label.experiments.complexity import cost_probes
     from label2label.experiments.records import probe_name
 
     for kind, subject, *_ in cost_probes(Study("lfwa", "smoke").planner):  # what report 09 asks for

@@ -10,7 +10,7 @@ from support import command
 
 import label2label
 from label2label import UserError
-from label2label.inference.reviewing import Review
+from label2label.analysis.review import Review
 
 QUICK = {"profile": "smoke", "method": "fc", "settings": {"steps": 4}}
 FROZEN = {"backbone": "tiny", "size": 48, "steps": 30, "precision": "fp32", "lr": 0.01}

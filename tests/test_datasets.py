@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, tool
 
 from label2label import UserError
-from label2label.data.lfwa import read_lfwa
+from label2label.data.datasets.faces import read_lfwa
 from label2label.data.registry import load_dataset
 from label2label.evaluation.summary import commoner_value
 

@@ -9,7 +9,7 @@ import label2label
 from label2label.data.registry import load_dataset
 from label2label.data.splits import first_drawn
 from label2label.evaluation.metrics import metrics
-from label2label.inference.runtimes import RUNTIMES
+from label2label.inference.onnx.runtimes import RUNTIMES
 
 pytestmark = pytest.mark.slow
 

@@ -4,11 +4,14 @@ import json
 import re
 import shlex
 import shutil
+import tomllib
 
 import nbformat
 import pytest
 from support import ROOT, blocks, command, tool
 
+from label2label.data import manifests, registry
+from label2label.models.registry import installed_methods
 from label2label.reporting.settings_page import settings_page
 
 
@@ -41,7 +44,7 @@ def test_a_data_set_is_added_as_described(toy, tmp_path):
     shutil.copy(ROOT / "settings.ini", tmp_path)
     for name in "nbs", "data_manifests", "published":
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns(".*"))
-    text, path = (ROOT / "docs/extending.md").read_text(), "nbs/lib/data/shapes.ipynb"
+    text, path = (ROOT / "docs/extending.md").read_text(), "nbs/lib/data/datasets/shapes.ipynb"
     assert path in text
     cells = [nbformat.v4.new_code_cell(code) for code in blocks("extending.md", "python")[1:]]
     nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / path)
@@ -61,6 +64,41 @@ def test_a_data_set_is_added_as_described(toy, tmp_path):
     (path,) = (tmp_path / "reports/shapes/smoke").glob("02_train*.json")
     report = json.loads(path.read_text())
     assert report["title"].endswith("Shapes") and report["findings"][0].startswith("fc has")
+
+
+def test_the_plug_in_method_quickly(toy, tmp_path, monkeypatch, no_kernels, request):
+    """As above, in this process, and with the entry point written as pip would write it."""
+    points = tomllib.loads(blocks("extending.md", "toml")[0])["project"]["entry-points"]
+    (info := tmp_path / "peak-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: peak\nVersion: 1\n")
+    ((group, entries),) = points.items()
+    (info / "entry_points.txt").write_text(f"[{group}]\npeak = {entries['peak']}\n")
+    (tmp_path / "peak.py").write_text(blocks("extending.md", "python")[0])
+    monkeypatch.syspath_prepend(tmp_path), monkeypatch.chdir(tmp_path)
+    installed_methods.cache_clear(), request.addfinalizer(installed_methods.cache_clear)
+    for line in blocks("extending.md", "sh")[0].splitlines():
+        command(*shlex.split(line)[1:])
+    assert command("predict", "peak-run", toy.paths()[0]).stdout.startswith("image,red disc")
+    (path,) = (tmp_path / "peak-reports/toy/smoke").glob("04*.json")
+    assert "peak" in [line["Row"] for line in json.loads(path.read_text())["tables"]["table_3"]]
+
+
+def test_the_new_data_set_quickly(toy, tmp_path, monkeypatch, no_kernels):
+    """As above, without exporting a notebook."""
+    exec(blocks("extending.md", "python")[2], names := {})
+    monkeypatch.setitem(registry.READERS, "shapes", names["read_shapes"])
+    (tmp_path / "data_manifests").mkdir(), (tmp_path / "shapes").mkdir()
+    (tmp_path / "data_manifests/shapes.yaml").write_text(blocks("extending.md", "yaml")[0])
+    monkeypatch.setattr(manifests, "assets", lambda: tmp_path)
+    (tmp_path / "shapes/images").symlink_to(toy.root)
+    lines = [f"{toy.images[i]} {toy.values[i, 0]} {toy.values[i, 4]}" for i in range(100)]
+    (tmp_path / "shapes/labels.txt").write_text("\n".join(lines))
+    monkeypatch.setenv("LABEL2LABEL_DATA", str(tmp_path))
+    check, report = (shlex.split(line)[1:] for line in blocks("extending.md", "sh")[1].splitlines())
+    assert "disc (" in command(*check).stdout
+    command(*report, "--out", tmp_path / "reports")
+    (path,) = (tmp_path / "reports/shapes/smoke").glob("02_train*.json")
+    assert json.loads(path.read_text())["title"].endswith("Shapes")
 
 
 def test_the_api_examples_run():

@@ -13,14 +13,13 @@ from support import same_weights, tool
 
 import label2label
 from label2label import UserError, evaluate
-from label2label.models.fc import FC
+from label2label.fitting.runner import get_run
+from label2label.models.heads.fc import FC
 from label2label.models.interface import LabelSpace
-from label2label.models.losses import AttributeLoss, LossOptions
-from label2label.models.ranking import ranking_loss
+from label2label.models.losses import AttributeLoss, LossOptions, ranking_loss
+from label2label.runs.spec import specify
+from label2label.runs.storage import load_tensors, save_tensors
 from label2label.training.loop import TrainingState
-from label2label.training.spec import specify
-from label2label.training.tensors import load_tensors, save_tensors
-from label2label.training.train import get_run
 
 LABELS = pd.DataFrame({"image": ["a.jpg", "b.jpg"], "Hat": [1, 0]})
 SCORES = LABELS.assign(Hat=[0.9, 0.1])

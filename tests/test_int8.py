@@ -6,8 +6,8 @@ from scipy.special import expit, logit
 
 import label2label
 from label2label import UserError
-from label2label.inference import export, exported
-from label2label.inference.runtimes import RUNTIMES, need, open_session
+from label2label.inference.onnx import export, exported
+from label2label.inference.onnx.runtimes import RUNTIMES, need, open_session
 
 
 @pytest.fixture(scope="module")

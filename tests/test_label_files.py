@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from label2label import UserError, evaluate
-from label2label.data.columns import Columns
-from label2label.data.label_files import read_labels
+from label2label.data.labels.options import Columns
+from label2label.data.labels.reading import read_labels
 from label2label.data.registry import load_dataset
 from label2label.data.text import as_text
-from label2label.limits import MOST_BYTES, MOST_LABELS
+from label2label.errors import MOST_BYTES, MOST_LABELS
 
 WIDE = "image,Hat,Glasses\na.jpg,1,0\nb.jpg,1,1\n"
 FRAME = pd.read_csv(io.StringIO(WIDE))

@@ -10,11 +10,11 @@ from support import same_weights
 
 from label2label.experiments import rows
 from label2label.experiments.tagging_rows import TAGGING
-from label2label.models.fast import predict_batches, training_twin
+from label2label.fitting.runner import get_run
+from label2label.models.fast.copies import predict_batches, training_twin
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import METHODS
-from label2label.training.spec import specify
-from label2label.training.train import get_run
+from label2label.runs.spec import specify
 
 ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS, TAGGING])
 VARIANTS = [(row.method, row.runs(1)[0][1]) for row in ROWS]

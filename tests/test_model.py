@@ -14,13 +14,13 @@ from support import blocks, command, tool, without
 
 import label2label
 from label2label import UserError
-from label2label.data.label_files import read_labels
+from label2label.data.labels.reading import read_labels
 from label2label.evaluation.metrics import metrics
-from label2label.inference.runtimes import RUNTIMES
+from label2label.inference.onnx.runtimes import RUNTIMES
 from label2label.inference.trained import Trained
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import METHODS
-from label2label.training.spec import specify
+from label2label.runs.spec import specify
 
 numbers = lambda table: table.iloc[:, 1:].to_numpy(float)  # noqa: E731
 

@@ -20,7 +20,7 @@ from support import command, same_weights
 import label2label
 from label2label import UserError
 from label2label.data.images import Framing, open_image
-from label2label.training.run import Run
+from label2label.runs.run import Run
 
 QUICK = {"profile": "smoke", "settings": {"steps": 4}}
 
@@ -261,6 +261,6 @@ def test_no_image_changes_split_when_rows_are_added(sheet, toy):
 
 
 def test_many_labels_warn_of_a_quadratic_method(toy, monkeypatch):
-    monkeypatch.setattr("label2label.training.train._MANY_LABELS", 12)
+    monkeypatch.setattr("label2label.fitting.runner._MANY_LABELS", 12)
     with pytest.warns(UserWarning, match="square of the number of labels.*--method fc"):
         label2label.train("toy", method="ctran", profile="smoke", settings={"steps": 1})

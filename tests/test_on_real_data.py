@@ -11,8 +11,8 @@ import label2label
 from label2label.data.registry import load_dataset
 from label2label.data.splits import first_drawn
 from label2label.evaluation.metrics import threshold_metrics
-from label2label.training.request import requested
-from label2label.training.train import get_run
+from label2label.fitting.request import requested
+from label2label.fitting.runner import get_run
 
 pytestmark = pytest.mark.slow
 SEEDS = range(3)

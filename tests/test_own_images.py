@@ -12,8 +12,8 @@ from support import command, tool
 
 import label2label
 from label2label import UserError
+from label2label.data.image_names import image_files
 from label2label.data.images import open_image
-from label2label.data.names import image_files
 
 ODD = ["=1+1", "<b>", "a$b$", "Größe", "眼镜"]
 QUICK = {"profile": "smoke", "settings": {"steps": 4}}

@@ -1,7 +1,9 @@
 """The notebooks are the source: they pass, are clean, and match what was exported."""
 
+import ast
 import re
 import shutil
+from graphlib import TopologicalSorter
 
 import nbformat
 import pytest
@@ -73,3 +75,28 @@ def test_each_worker_of_nbdev_test_takes_one_thread(monkeypatch):
     code += "; print(torch.get_num_threads()); tune(torch.device('cpu'), 'fp32')"
     code += "; print(torch.get_num_threads())"
     assert tool("python", "-c", code, IN_TEST=1).stdout == "3\n1\n"
+
+
+LAYERS = (
+    "errors files outputs progress hub moved drawing data models evaluation runs training transfer"
+)
+LAYERS += " fitting inference analysis experiments reporting api __init__ commands cli"
+
+
+def test_imports_run_one_way():
+    """A folder imports only from those before it, inside functions too, and no module in a
+    circle."""
+    package, layers, needs = ROOT / "label2label", LAYERS.split(), {}
+    files = {p.relative_to(package).with_suffix("").parts: p for p in package.rglob("*.py")}
+    for module, path in files.items():
+        needs[module] = set()
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and (node.level or "label2label" in node.module):
+                named = (node.module or "").split(".")[not node.level :]
+                target = (*module[: -node.level if node.level else 0], *filter(None, named))
+                found = {(*target, each.name) for each in node.names} & files.keys() or {target}
+                assert found <= files.keys(), f"{path} imports {found}, which has moved"
+                needs[module] |= found
+    upward = [(m, n) for m in needs for n in needs[m] if layers.index(n[0]) > layers.index(m[0])]
+    assert sum(map(len, needs.values())) > 400 and upward == []
+    TopologicalSorter(needs).prepare()

@@ -14,12 +14,12 @@ import label2label
 from label2label.evaluation import summary
 from label2label.experiments.rows import Row
 from label2label.experiments.study import Study
-from label2label.models.fc import FC, FCOptions
+from label2label.models.heads.fc import FC, FCOptions
 from label2label.models.registry import METHODS
 from label2label.reporting.report import Report
-from label2label.training.first_defaults import FIRST_DEFAULTS
-from label2label.training.settings import Recipe
-from label2label.training.spec import specify
+from label2label.runs.older_formats import FIRST_DEFAULTS
+from label2label.runs.settings import Recipe
+from label2label.runs.spec import specify
 
 BOTH = {
     "width": 2048, "feedforward": 2048, "heads": 4, "mlm_layers": 2, "dropout": 0.1,

@@ -1,5 +1,6 @@
 """What was written for, and by, the released packages (a1180fc and f203a92) keeps working."""
 
+import importlib
 import inspect
 import json
 import shutil
@@ -11,8 +12,10 @@ from support import ROOT, command
 
 import label2label
 from label2label.data.registry import load_dataset
-from label2label.training import request, train
-from label2label.training.run import Run
+from label2label.fitting import request
+from label2label.fitting import runner as train
+from label2label.moved import MOVED
+from label2label.runs.run import Run
 
 SMALL = {"width": 8, "feedforward": 8, "steps": 6, "checks": 3}
 TINY = SMALL | {"backbone": "tiny", "pretrained": False, "size": 48}
@@ -94,7 +97,7 @@ def test_the_released_arguments_are_still_taken():
 
 
 def test_the_released_records_are_still_found():
-    from label2label.training.spec import RunSpec
+    from label2label.runs.spec import RunSpec
 
     records = [json.loads(p.read_text()) for p in (ROOT / "reports" / "records").glob("*/*.json")]
     old = [record for record in records if record["format"] == 1 and not record["parent"]]
@@ -140,3 +143,38 @@ def test_format_2_is_continued_compared_and_exported(second):
     label2label.export("sixteen_bits", "fp32.onnx")  # it replaces the released export
     now = label2label.predict("fp32.onnx", "deep")
     pd.testing.assert_frame_equal(now, pd.read_csv("sixteen_bits.csv"), atol=1e-4)
+
+
+SHOWN_IN_THE_DOCS = {
+    "data.formats": "binary parse_list read_lines",
+    "data.scenes": "draw_scenes",
+    "data.splits": "make_split",
+    "data.table": "LabelTable",
+    "data.toy": "read_toy",
+    "data.vectors": "label_vectors",
+    "drawing.diagrams": "plot_flow",
+    "drawing.maps": "plot_photos",
+    "drawing.style": "GREY OURS WRONG",
+    "evaluation.metrics": "metrics",
+    "experiments.gpu_check": "main",
+    "experiments.matching": "with_matches",
+    "experiments.rows": "BASELINE_CLAIMS rows_of",
+    "experiments.study": "Study",
+    "models.interface": "Head LabelSpace",
+    "models.losses": "AttributeLoss LossOptions",
+    "models.positions": "grid_code",
+    "models.ranking": "ranking_loss",
+    "models.registry": "make_head",
+    "reporting.claims": "advantage judge",
+    "reporting.plots": "plot_gaps",
+    "reporting.review_parts": "plot_precision_recall",
+    "reporting.tables": "values",
+    "training.run": "Run",
+}
+
+
+def test_the_released_imports_still_work():
+    for module, names in SHOWN_IN_THE_DOCS.items():
+        exec(f"from label2label.{module} import {', '.join(names.split())}", {})
+    for old, new in MOVED.items():
+        assert importlib.import_module(old) is importlib.import_module(new)

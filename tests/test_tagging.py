@@ -13,17 +13,17 @@ from support import same_weights
 
 import label2label
 from label2label.data.batches import scoring_batches
-from label2label.data.nuswide import read_nuswide
-from label2label.data.openimages import _classes, read_boxes, read_image_labels
+from label2label.data.datasets.nuswide import read_nuswide
+from label2label.data.datasets.openimages import _classes, read_boxes, read_image_labels
 from label2label.data.registry import load_dataset
 from label2label.data.sparse import Sparse
 from label2label.data.vectors import label_vectors
 from label2label.evaluation.metrics import metrics
 from label2label.experiments.rows import Row
 from label2label.experiments.study import Study
+from label2label.fitting.runner import get_run
+from label2label.runs.spec import specify
 from label2label.training.scoring import frames_for
-from label2label.training.spec import specify
-from label2label.training.train import get_run
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from label2label.models import lesa, ranking
+from label2label.models import losses as ranking
+from label2label.models.heads import lesa
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import METHODS, make_head
 

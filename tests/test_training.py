@@ -11,15 +11,15 @@ from support import ROOT, same_weights, tool
 
 import label2label
 from label2label.data.registry import load_dataset
+from label2label.experiments.recipe_rows import trial_rows
 from label2label.experiments.rows import Row
 from label2label.experiments.study import Study
 from label2label.experiments.sweep import sweep
-from label2label.experiments.trials import trial_rows
-from label2label.training import train
-from label2label.training.assess import measure
+from label2label.fitting import runner as train
+from label2label.runs.run import Run
+from label2label.runs.spec import specify
 from label2label.training.loop import Trainer
-from label2label.training.run import Run
-from label2label.training.spec import specify
+from label2label.training.scoring import measure
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from label2label.data.text_tower import BACKGROUND
+from label2label.data.vectors import BACKGROUND
 
 
 def save_siglip(folder, width=32):

@@ -38,7 +38,7 @@ def check(
     **reading: Any,
 ) -> None:
     """Read a data set, decode every image, and say what it holds."""
-    from label2label.data.roles import roles_in_words
+    from label2label.data.labels.roles import roles_in_words
 
     result = api.check_data(dataset, pilot=pilot, images=images, **reading)
     problems = result["warnings"]
@@ -70,7 +70,7 @@ def train(
     how: Any = {"method": method, "profile": profile, "seed": seed, "settings": chosen}
     run = api.train(dataset, pilot=pilot, images=images, out=out, init=init, **how, **reading)
     if os.environ.get("RANK", "0") == "0":  # one of several processes speaks
-        from label2label.evaluation.diagnosis import summary_of
+        from label2label.analysis.evaluate import summary_of
 
         record = run.record
         tested = bool(record["test"] and chosen.get("score_test", True))

@@ -17,8 +17,7 @@ from typer import Argument, Option
 
 from .. import api
 from .options import Overwrite, reads_labels, show
-from ..errors import UserError
-from ..limits import MOST_BYTES, check_limit
+from ..errors import MOST_BYTES, UserError, check_limit
 from ..outputs import SCORES_MARK, check_output, output
 
 # %% ../../nbs/lib/commands/using.ipynb #d1a634c4

@@ -141,7 +141,7 @@ def eight_bits(strips: Strips, value_range: ValueRange) -> np.ndarray:
     bands, clipped = [], 0
     for strip in strips():
         band = rounded((_finite(strip) - black) * 255 / (white - black))
-        clipped += np.count_nonzero((band < 0) | (band > 255))
+        clipped += int(np.count_nonzero((band < 0) | (band > 255)))
         bands.append(band.clip(0, 255).astype(np.uint8))
     pixels = np.concatenate(bands)
     if is_fixed and (clipped > 0.01 * pixels.size or pixels.max() < 4):

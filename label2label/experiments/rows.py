@@ -6,15 +6,17 @@
 __all__ = ['FC', 'AQN', 'LABEL2LABEL', 'HEADS', 'TRANSFORMERS', 'BASELINE_CLAIMS', 'WORD_POSITIONS', 'IMAGE_POSITIONS', 'MASKING',
            'LANGUAGE_MODELS', 'LOGIT_NORM', 'ABLATIONS', 'ABLATION_CLAIMS', 'CENTRAL', 'MASKING_HELPS',
            'TRANSFORMERS_WITH_NORM', 'MASKING_WITH_NORM', 'WORD_POSITIONS_WITH_NORM', 'SUPPLEMENT_WITH_NORM',
-           'SUPPLEMENT_CLAIMS', 'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of', 'with_further']
+           'SUPPLEMENT_CLAIMS', 'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of', 'with_further', 'Planner',
+           'with_matches']
 
 # %% ../../nbs/lib/experiments/rows.ipynb #130e9541
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from ..errors import UserError
 from ..models.registry import head_type, installed_methods
-from ..training.profiles import Settings
+from ..runs.profiles import Settings
+from ..runs.spec import RunSpec, specify
 
 # %% ../../nbs/lib/experiments/rows.ipynb #599cc1bc
 @dataclass(frozen=True, eq=False)
@@ -241,3 +243,60 @@ CENTRAL_CLAIMS = [
     _with_norm(claim, CENTRAL.rows | {_MASKED: CENTRAL.rows["Label2Label"]})
     for claim in (*BASELINE_CLAIMS[:2], MASKING_HELPS, ABLATION_CLAIMS[2])
 ]
+
+# %% ../../nbs/lib/experiments/rows.ipynb #6b00e1db
+@dataclass(frozen=True)
+class Planner:
+    """What all rows of a report share."""
+
+    dataset: str
+    profile: str | None
+    seeds: int
+    settings: Settings
+
+    def spec(self, row: Row, seed: int = 0) -> RunSpec:
+        """The run of one seed of a row."""
+        settings = self.settings | row.runs(seed + 1)[seed][1]
+        return specify(self.dataset, row.method, self.profile, seed, settings)
+
+    def runs(self, row: Row) -> list[RunSpec]:
+        """All the runs of a row."""
+        return [self.spec(row, seed) for seed, _ in row.runs(self.seeds)]
+
+    def distinct(self, rows: Iterable[Row]) -> list[RunSpec]:
+        """The distinct runs, with one seed of every row before the next seed of any."""
+        specs: dict[str, RunSpec] = {}
+        for spec in (spec for row in rows for spec in self.runs(row)):
+            specs.setdefault(spec.plan, spec)
+        return sorted(specs.values(), key=lambda spec: spec.seed)
+
+# %% ../../nbs/lib/experiments/rows.ipynb #7aa5ea4c
+def with_matches(claims: Iterable[Claim], spec: Callable[[Row], RunSpec]) -> list[Claim]:
+    """`claims`, with a matched twin before each confounded one. `spec` gives a row's run."""
+    found = []
+    for claim in claims:
+        rows, rival = claim.comparison.rows, str(claim.worse)
+        ours, theirs = rows[claim.better], spec(rows[rival]).options
+        if spec(ours).options.normalises_logits == (norm := theirs.normalises_logits):
+            found.append(claim)
+            continue
+        same = {"mlm_norm": norm, "aqn_norm": getattr(theirs, "aqn_norm", norm)}
+        pair = {claim.better: replace(ours, settings=ours.settings | same), rival: rows[rival]}
+        basis = f"matched: BatchNorm on {'both' if norm else 'neither'}"
+        found.append(
+            replace(
+                claim,
+                comparison=replace(claim.comparison, rows=pair),
+                basis=basis,
+                norms=(norm, norm),
+            )
+        )
+        found.append(
+            replace(
+                claim,
+                basis="as published: BatchNorm on one",
+                confounded=True,
+                norms=(not norm, norm),
+            )
+        )
+    return found

@@ -7,9 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-from label2label.data.toy import read_toy
-from label2label.training.spec import specify
-from label2label.training.train import get_run
+from label2label.data.datasets.toy import read_toy
+from label2label.fitting.runner import get_run
+from label2label.runs.spec import specify
 
 folder, toy = Path(sys.argv[1]), read_toy().take(slice(90))
 settings = {"epochs": 5, "dropout": 0.1, "mixup": 0.5, "keep": "best", "batch_size": 16}

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from label2label.data.toy import read_toy
-from label2label.training.spec import specify
-from label2label.training.train import get_run
+from label2label.data.datasets.toy import read_toy
+from label2label.fitting.runner import get_run
+from label2label.runs.spec import specify
 
 RUNS = {
     "label2label": {"aqn_norm": True},

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from label2label.data.batches import scoring_batches
-from label2label.data.toy import read_toy
+from label2label.data.datasets.toy import read_toy
+from label2label.fitting.runner import get_run
+from label2label.runs.spec import specify
 from label2label.training import loop, scoring
-from label2label.training.spec import specify
-from label2label.training.train import get_run
 
 folder, toy = Path(sys.argv[1]), read_toy()
 toy = toy.take(np.delete(np.arange(1200), toy.rows("test")[0]))  # 239 test images
