@@ -118,7 +118,7 @@ def load(
     runtime: str | None = None,
     value_range: "Range | float | None" = None,
 ) -> "Model":
-    """A run, its folder or an exported file as a `Model`, ready for any number of calls.
+    """Load a run, its folder or an exported file as a `Model`, for any number of predictions.
 
     `precision` is fp32 or bf16. For a file, `runtime` is openvino or onnxruntime. `value_range` has
     the values that are black and white in images of more than 8 bits; by default, the run's own.
@@ -140,7 +140,7 @@ def predict(
     unknown: int | None = None,
     **columns: Unpack[ColumnOptions],
 ) -> "pd.DataFrame":
-    """`Model.predict`, or with `tags` `Model.tag`, in one call.
+    """Score images with a run or an exported file; with `tags`, list each image's tags.
 
     `attention` is a folder for pictures. This loads the run each time: to predict often, `load` it.
     """
@@ -164,7 +164,7 @@ def tag(
     backbone: str | None = None,
     value_range: "Range | float | None" = None,
 ) -> "pd.DataFrame":
-    """A probability for each image and each of `labels`, with no training; or with `tags`, tags."""
+    """Score images for `labels` by their names alone, with no training; with `tags`, list tags."""
     from label2label.inference.loading import load_tagger
 
     model = load_tagger(labels, backbone, "auto", value_range, threshold)
@@ -180,7 +180,7 @@ def export(
     labels: "Table | None" = None,
     images: Place | None = None,
 ) -> dict[str, Any]:
-    """`Model.export`, in one call."""
+    """Write a run as one ONNX file. `Model.export` describes the options."""
     from label2label.outputs import EXPORT_MARK, check_output
 
     check_output(Path(out), EXPORT_MARK, overwrite)
@@ -198,7 +198,7 @@ def evaluate(
     run: "Run | Place | None" = None,
     **columns: Unpack[ColumnOptions],
 ) -> dict[str, Any]:
-    """The metrics of `scores` against `labels`, and under "per_label" those of each label.
+    """Compute the metrics of `scores` against `labels`; "per_label" has those of each label.
 
     `kind` is never guessed. `run` says which images are in a `split`; its stored test scores and
     its labels are the defaults for the first two.
@@ -221,7 +221,7 @@ def compare(
     unknown: int | None = None,
     **columns: Unpack[ColumnOptions],
 ) -> dict[str, Any]:
-    """For two runs or two tables of scores: each metric's gap, `b` less `a`, with its interval."""
+    """Compare two runs or tables of scores: each metric's gap, `b` less `a`, with its interval."""
     from label2label.analysis.compare import compare_scores
 
     return compare_scores(a, b, labels, kind, split, top_k, {**columns, "unknown": unknown})
@@ -263,7 +263,7 @@ def bench(
     settings: Settings | None = None,
     exported: bool = True,
 ) -> dict[str, Any]:
-    """Time Label2Label against the same network written plainly, and its `exported` files too."""
+    """Time our fast copies of Label2Label, and its `exported` files, against plain torch."""
     from label2label.experiments.bench import benchmark
 
     return benchmark(rounds, profile, dict(settings or {}), exported)

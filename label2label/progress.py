@@ -34,7 +34,7 @@ def _watched_stream() -> TextIO | None:
 
 
 def say(text: str) -> None:
-    """A line for the user, from the first of several processes."""
+    """Print a line for the user. Of several processes, only the first prints."""
     if os.environ.get("RANK", "0") == "0":
         print(text, file=_watched_stream() or sys.__stderr__, flush=True)
 

@@ -180,7 +180,7 @@ def test_a_loaded_model_adds_little_to_its_network():
     model = label2label.load(label2label.train("toy", profile="smoke", settings=settings))
     path, pixels = read_toy().paths()[0], torch.zeros(1, 3, 128, 128, dtype=torch.uint8)
     tasks = {
-        "network": partial(apply, model.snapshot, pixels, model.dtype),
+        "network": partial(apply, model.fast_copy, pixels, model.dtype),
         "predict": partial(model.predict, path),
     }
     network, whole = (

@@ -18,7 +18,7 @@ from torch._subclasses import FakeTensorMode
 import label2label
 from label2label import UserError
 from label2label.data.batches import Augmentation, TrainingBatches
-from label2label.data.image_cache import Frames
+from label2label.data.image_cache import ImageCache
 from label2label.data.images import Framing
 from label2label.data.registry import load_dataset
 from label2label.experiments import complexity as estimate
@@ -225,7 +225,7 @@ def test_the_estimate_ignores_cold_calls(monkeypatch):
 def test_spawned_workers_get_no_copy_of_a_cache(toy):
     framing = Framing(48, 48)
     frames, backbone = (
-        Frames(toy, "train", framing, 100),
+        ImageCache(toy, "train", framing, 100),
         Backbone(BackboneOptions(backbone="tiny"), (48, 48)),
     )
     for source in Features(backbone, toy.paths(slice(200)), framing, torch.float32), frames:
@@ -287,10 +287,12 @@ def test_the_gpu_check_needs_few_packages_and_fails_without_a_gpu(few, tmp_path)
     program += "gpu_check.check(Path(sys.argv[1]), 'smoke'); gpu_check.main()"
     done = tool("python", "-c", program, tmp_path, status=1)
     assert "All passed" in done.stderr and done.stderr.endswith("nothing was checked.\n")
-    from label2label.experiments.complexity import cost_probes
-    from label2label.experiments.records import probe_name
+    from label2label.experiments.complexity import cost_measurements
+    from label2label.experiments.records import measurement_path
 
-    for kind, subject, *_ in cost_probes(Study("lfwa", "smoke").planner):  # what report 09 asks for
-        assert json.loads((tmp_path / "records" / "lfwa" / probe_name(kind, subject)).read_text())[
-            "provenance"
-        ]
+    for kind, subject, *_ in cost_measurements(
+        Study("lfwa", "smoke").planner
+    ):  # what report 09 asks for
+        assert json.loads(
+            (tmp_path / "records" / "lfwa" / measurement_path(kind, subject)).read_text()
+        )["provenance"]

@@ -11,7 +11,7 @@ from support import same_weights
 from label2label.experiments import rows
 from label2label.experiments.tagging_rows import TAGGING
 from label2label.fitting.runner import get_run
-from label2label.models.fast.copies import predict_batches, training_twin
+from label2label.models.fast.copies import predict_batches, training_copy
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import METHODS
 from label2label.runs.spec import specify
@@ -72,10 +72,10 @@ def test_the_fast_path_is_the_plain_one(method, settings):
     for place in 2, 5, 8:
         plain.backbone.body[place] = torch.nn.SiLU()
     other = copy.deepcopy(plain)
-    twin = training_twin(other)
+    fast = training_copy(other)
     for _ in range(2):  # the second round follows a change of the weights
         losses = []
-        for model in plain, twin:
+        for model in plain, fast:
             torch.manual_seed(1)
             losses.append(model.train()(pixels, targets))
             losses[-1].backward()

@@ -23,7 +23,7 @@ from label2label.experiments.rows import Row
 from label2label.experiments.study import Study
 from label2label.fitting.runner import get_run
 from label2label.runs.spec import specify
-from label2label.training.scoring import frames_for
+from label2label.training.scoring import images_for
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_open_images_stays_sparse_and_gives_the_dense_figures(data):
 
     network, spec, _ = run.load_network()
     head = network.head.relabelled(torch.from_numpy(label_vectors(table.labels, "hashed")))
-    pixels = next(scoring_batches(frames_for(spec, table, "test"), np.arange(20), 20))
+    pixels = next(scoring_batches(images_for(spec, table, "test"), np.arange(20), 20))
     dense = head(network.backbone(pixels))["final"].detach().numpy()
     for prefix, columns in ("zsl_", slice(300, None)), ("gzsl_", slice(None)):
         expected = metrics(dense[:, columns], cells[40:, columns], "score", (10, 20))

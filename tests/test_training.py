@@ -167,9 +167,9 @@ def test_bf16_prediction_barely_moves_the_lfwa_error(real_data):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 def test_cuda_agrees_with_the_cpu(toy):
-    from label2label.training.scoring import frames_for, score
+    from label2label.training.scoring import images_for, score
 
     run = label2label.train("toy", settings={"precision": "fp32"})
     network, spec, _ = run.load_network()
-    on_cpu = score(network, frames_for(spec, toy, "test"), torch.float32, 32)
+    on_cpu = score(network, images_for(spec, toy, "test"), torch.float32, 32)
     np.testing.assert_allclose(on_cpu["aqn"], run.scores()["aqn"], atol=2e-2)

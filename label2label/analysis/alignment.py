@@ -31,7 +31,7 @@ from ..runs.folder import RunFolder
 # %% ../../nbs/lib/analysis/alignment.ipynb #9c8fddfa
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Anyone's scores, and the run that gave them if that is known."""
+    """A table of scores, their kind, and the run that gave them if that is known."""
 
     listing: Listing
     kind: Kind
@@ -43,7 +43,7 @@ class Scored:
 
     @classmethod
     def of_run(cls, run: RunFolder) -> "Scored":
-        """Its stored scores of its test split."""
+        """The scores that a run stored for its test split."""
         (outputs, labels, kind), (names, split) = run.test_scores(), run.split()
         images = np.array(names)[split == "test"]
         listing = Listing(images, labels, outputs["final"], split[split == "test"], images)
@@ -51,7 +51,7 @@ class Scored:
 
 
 def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -> Listing:
-    """A label file or a data set; by default the run's own. It is read as the run read its own."""
+    """Read the true labels from a file or a data set, or by default from the run."""
     options = {name: value for name, value in reading.items() if value is not None}
     if labels is None and run:
         table = run.table()
@@ -90,7 +90,7 @@ def _gave(run: RunFolder, said: Listing) -> bool:
 
 
 def with_run(said: Scored, *files: Any) -> Scored:
-    """`said`, with the run that gave its scores, if that lies beside one of `files`."""
+    """Find the run that gave the scores in `said`, beside `files` or among the user's runs."""
     if said.run:
         return said
     folders = [Path(), *(Path(file).parent for file in files if isinstance(file, str | Path))]
@@ -106,7 +106,7 @@ def with_run(said: Scored, *files: Any) -> Scored:
 
 
 def with_true_split(known: Listing, run: RunFolder | None, part: str) -> Listing:
-    """`known`, with the split that the scores' run had."""
+    """Give the labels in `known` the split that `run` was trained with."""
     stated = "split" in known.roles.values()
     if run and (own := run.split_of(known.images)).astype(bool).any():
         if not stated:
@@ -144,7 +144,7 @@ def _rows(wanted: Sequence[str], scored: Sequence[str]) -> list[int]:
 
 
 def part_of(known: Listing, split: str | None, run: RunFolder | None) -> Listing:
-    """The rows of one split; without `split`, all of them."""
+    """Select the images of one split; without `split`, all of them."""
     if split is None:
         return known
     if split not in SPLITS:
@@ -157,7 +157,7 @@ def part_of(known: Listing, split: str | None, run: RunFolder | None) -> Listing
 
 
 def aligned(said: Listing, known: Listing) -> np.ndarray:
-    """The scores, in the rows and the columns of `known`."""
+    """Reorder the scores to match the images and the labels of `known`."""
     place = {name: j for j, name in enumerate(said.labels)}
     absent = [name for name in known.labels if name not in place]
     if absent and "tags" not in said.roles.values():  # a list of tags omits what it never predicts

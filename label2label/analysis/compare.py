@@ -225,7 +225,7 @@ def compare_scores(
     top_k: Sequence[int],
     reading: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """For two runs or two files of scores: each metric of both, their gap, and its interval."""
+    """Compare two runs or score files: each metric of both, their gap, and its interval."""
     check_request(kind, top_k)
     first, second, known = pair_scores(a, b, labels, kind, split, reading)
     block, truth = blocks(known.groups), known.values[:]

@@ -47,7 +47,7 @@ def evaluate_files(
     run: RunFolder | None = None,
     **columns: Any,
 ) -> dict[str, Any]:
-    """The metrics, and under "per_label" those of each label. Without `scores`, the run's own."""
+    """Compute the metrics of a score file, or without `scores` of the run's own test scores."""
     check_request(kind, top_k)
     if scores is not None:
         said = Scored.of_file(scores, kind, run)
@@ -89,7 +89,7 @@ def evaluate_files(
 
 # %% ../../nbs/lib/analysis/evaluate.ipynb #47b385f0
 def summary_of(run: RunFolder, tested: bool) -> tuple[dict[str, Any], list[str] | None]:
-    """The majority baseline's main metrics, and the labels that never fire if that can be said."""
+    """The majority baseline's metrics, and the labels that the run never predicts (or None)."""
     labels, stored = run.identity["data"]["labels"], (run.folder / "labels.safetensors").is_file()
     if tested:
         baseline, (outputs, labels, kind) = (

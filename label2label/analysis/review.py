@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from ..data.sparse import count
 from ..errors import UserError, some
-from ..evaluation.label_errors import doubts
+from ..evaluation.label_errors import error_probabilities
 from ..evaluation.metrics import Kind, by_label, decide, metrics
 from ..evaluation.ranking import ratio
 from ..evaluation.summary import commoner_value
@@ -40,7 +40,7 @@ def held_out_scores(run: Run, split: np.ndarray, labels: tuple[str, ...]) -> np.
 
 
 class Review:
-    """A run, with its data."""
+    """The figures, worst errors and suspect labels of a finished run."""
 
     def __init__(self, run: Run, labels: Any = None, images: Any = None) -> None:
         if run.identity and not run.is_finished(False):
@@ -121,7 +121,8 @@ class Review:
 
     @cached_property
     def shown(self) -> np.ndarray:
-        """The scores as `predict` gives them."""
+        """The held-out scores as `predict` gives them: probabilities, or a ranking method's
+        scores."""
         return expit(self.scores) if self.kind == "logit" else self.scores
 
     def labels(self) -> pd.DataFrame:
@@ -140,31 +141,33 @@ class Review:
         table["Threshold for F1"] = list(map(self.model.thresholds("f1").get, names))
         return table
 
-    def _cells(self, rows: np.ndarray, doubt: np.ndarray, most: int | None) -> pd.DataFrame:
-        doubt = doubt * ~self.is_stale[rows, None]
-        order = np.argsort(-doubt, axis=None, kind="stable")[:most]
-        i, j = np.unravel_index(order[doubt.flat[order] > 0.5], doubt.shape)
+    def _cells(self, rows: np.ndarray, wrong: np.ndarray, most: int | None) -> pd.DataFrame:
+        wrong = wrong * ~self.is_stale[rows, None]
+        order = np.argsort(-wrong, axis=None, kind="stable")[:most]
+        i, j = np.unravel_index(order[wrong.flat[order] > 0.5], wrong.shape)
         given = self.table.values[rows[i]][np.arange(len(i)), j]
         cells = {"image": self.table.images[rows[i]], "label": np.array(self.table.labels)[j]}
         return pd.DataFrame(
-            cells | {"given": given, "doubt": doubt[i, j], "split": self.table.split[rows[i]]}
+            cells | {"given": given, "doubt": wrong[i, j], "split": self.table.split[rows[i]]}
         )
 
     def worst_errors(self, most: int) -> pd.DataFrame:
-        """The cells where the model is furthest from the label, at most two for each label."""
+        """The (image, label) pairs that the model gets most wrong, at most two for each label."""
         limits = (
             list(map(self.model.thresholds().get, self.table.labels)) if self.kind == "score" else 0
         )
-        doubt = abs(self.truth - expit(self.scores - limits)) * (self.truth >= 0)
-        return self._cells(self.rows, doubt, 50 * most).groupby("label").head(2).head(most)
+        wrong = abs(self.truth - expit(self.scores - limits)) * (self.truth >= 0)
+        return self._cells(self.rows, wrong, 50 * most).groupby("label").head(2).head(most)
 
     def suspects(self) -> pd.DataFrame:
-        """The cells that are more likely wrong than right, the likeliest first."""
+        """The (image, label) pairs whose given value is probably wrong, the likeliest first."""
         rows = np.flatnonzero(np.isfinite(self.every).all(1))
-        return self._cells(rows, doubts(self.every[rows], self.table.values[rows]), None)
+        return self._cells(
+            rows, error_probabilities(self.every[rows], self.table.values[rows]), None
+        )
 
     def pictures(self, cells: pd.DataFrame, attention: bool) -> list[tuple[Any, Any]]:
-        """For each cell: what the model saw, and where its label looked; or None."""
+        """For each (image, label) pair: the model's input and the label's attention, or None."""
         found: list[tuple[Any, Any]] = []
         for image, label in zip(cells["image"], cells["label"], strict=True):
             framing, path, pixels, weights = self.model.framing, self.table.root / image, None, None

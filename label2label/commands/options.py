@@ -78,7 +78,7 @@ _READING: dict[str, tuple[Any, str, str]] = {
 
 
 def reads_labels(command: Callable[..., None]) -> Callable[..., None]:
-    """Put those options in the place of the last parameter of `command`."""
+    """Decorate a command, so that its `**reading` becomes the options for reading labels."""
     *own, _ = inspect.signature(command).parameters.values()
     for name, (kind, metavar, text) in _READING.items():
         command.__annotations__[name] = hint = Annotated[

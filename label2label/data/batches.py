@@ -23,7 +23,7 @@ from .table import UNKNOWN
 
 # %% ../../nbs/lib/data/batches.ipynb #8e72f709
 class Source(Protocol):
-    """Arrays (H, W, C) by number: the frames of a split, or their cached features."""
+    """What batches are read from: resized images (H, W, C) or cached features, by position."""
 
     framing: Framing
 
@@ -33,7 +33,7 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Augmentation:
-    """What may happen to a training batch, besides the shift that its framing allows."""
+    """The random changes to a training batch. Random shifts belong to `Framing`."""
 
     flip: bool = False
     randaugment: int = 0  # the magnitude of RandAugment's two operations; 0 is off
@@ -47,7 +47,7 @@ def _order(count: int, seed: int, epoch: int) -> np.ndarray:
 
 
 def stack(windows: list[np.ndarray]) -> Tensor:
-    """(B, C, H, W), laid out channels-last. Pixels stay uint8, and features become fp32."""
+    """Stack (H, W, C) arrays into a channels-last batch (B, C, H, W). Features become fp32."""
     batch = torch.from_numpy(np.stack(windows)).permute(0, 3, 1, 2)
     return batch.float() if batch.is_floating_point() else batch
 
@@ -101,7 +101,7 @@ class TrainingBatches(torch.utils.data.Dataset):
 
 # %% ../../nbs/lib/data/batches.ipynb #1d923da5
 def scoring_batches(frames: Source, rows: np.ndarray, batch_size: int) -> Iterator[Tensor]:
-    """The central windows of `rows`, a batch at a time."""
+    """Yield the images of `rows` in order, centred and without labels, a batch at a time."""
     for start in range(0, len(rows), batch_size):
         yield stack([frames.framing.window(frames[i]) for i in rows[start : start + batch_size]])
 
@@ -109,7 +109,7 @@ def scoring_batches(frames: Source, rows: np.ndarray, batch_size: int) -> Iterat
 def face_operations(
     magnitude: int, rng: np.random.Generator
 ) -> dict[str, Callable[[Image.Image], Image.Image]]:
-    """The eleven operations by name. What they uncover is black."""
+    """The authors' eleven augmentations, by name. Areas that they uncover are black."""
     t = magnitude / 30
     factor, signed = 0.1 + 1.8 * t, t * rng.choice([-1, 1])
 

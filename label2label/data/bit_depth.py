@@ -73,7 +73,7 @@ def has_deep_grey(image: Image.Image) -> bool:
 
 
 def white_is_zero(image: Image.Image) -> bool:
-    """Whether a TIFF file counts from white. Pillow heeds that only up to 8 bits."""
+    """Whether 0 means white in a TIFF file. Pillow inverts such files only up to 8 bits."""
     return getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == 0
 
 

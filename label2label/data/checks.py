@@ -21,7 +21,7 @@ from ..errors import some
 
 # %% ../../nbs/lib/data/checks.ipynb #b984b2da
 def describe(table: LabelTable) -> dict[str, Any]:
-    """The counts, the credit and the checksums of a table."""
+    """Summarise a table: its counts, its credit and its checksums."""
     manifest = read_manifest(table.name)
     reference = manifest.label_digest
     pilot = not table.name.startswith(OWN) and table.missing > manifest.may_lack
@@ -46,7 +46,7 @@ def describe(table: LabelTable) -> dict[str, Any]:
 def label_warnings(
     labels: Sequence[str], values: Cells, split: np.ndarray | None = None
 ) -> list[str]:
-    """Labels without negatives, and those without positives: in a split, if there are any."""
+    """Warn of labels that have no negatives, or no positives in a split."""
     names, found = np.array(labels), []
     if len(lacking := names[(count(values, 0, 0) == 0) & (count(values, 1, 0) > 0)]):
         found.append(
@@ -78,14 +78,14 @@ def _straddling(keys: Sequence[object] | np.ndarray, split: np.ndarray) -> np.nd
 
 
 def group_warnings(groups: np.ndarray, split: np.ndarray) -> list[str]:
-    """Groups in two splits."""
+    """Warn of groups, such as people, that are in more than one split."""
     if not len(names := pd.unique(groups[_straddling(groups, split)])):
         return []
     return [f"A group is in more than one split, which flatters the figures: {some(names)}."]
 
 
 def picture_warnings(paths: Sequence[Path], names: np.ndarray, split: np.ndarray) -> list[str]:
-    """Identical files in two splits. Only files of equal size need to be read."""
+    """Warn of identical files in two splits. Only files of equal size need to be read."""
     suspects = np.flatnonzero(_straddling([path.stat().st_size for path in paths], split))
     digests = np.array([hashlib.sha256(paths[int(i)].read_bytes()).hexdigest() for i in suspects])
     if not len(twice := np.flatnonzero(_straddling(digests, split[suspects]))):
@@ -98,7 +98,7 @@ def picture_warnings(paths: Sequence[Path], names: np.ndarray, split: np.ndarray
 
 
 def table_warnings(table: LabelTable) -> list[str]:
-    """All that would spoil a result on `table`."""
+    """All the warnings about a table."""
     return [
         *label_warnings(table.labels, table.values, table.split),
         *group_warnings(table.groups, table.split),

@@ -53,7 +53,8 @@ def image_files(folder: Path, passed_over: list[Path] | None = None) -> Iterator
     root, visited = folder.resolve(), set()
 
     def is_new(path: Path) -> bool:
-        """A link may lead in a circle, or to a folder that we will reach anyway."""
+        """Whether to enter a folder. A link may lead in a circle, or to one that we reach
+        anyway."""
         real = path.resolve()
         inside = real.is_relative_to(root) and "/." not in real.as_posix()[len(root.as_posix()) :]
         if path.is_symlink() and (inside or root.is_relative_to(real)) or real in visited:
@@ -83,7 +84,7 @@ def _parts(name: str) -> tuple[list[str], str, str]:
 
 
 class NameIndex:
-    """Finds names among `known` ones."""
+    """Matches an image's name to one of the `known` names, despite folders, case or extension."""
 
     def __init__(self, known: Iterable[str]) -> None:
         self.known = list(known)

@@ -57,12 +57,13 @@ def to_rgb(image: Image.Image) -> Image.Image:
 
 
 def check_array(frame: np.ndarray) -> np.ndarray:
-    """A NumPy frame, if it is (H, W), or (H, W, channels) with red first."""
+    """Return a NumPy image that is (H, W) or (H, W, channels), and refuse any other shape."""
     frame = frame[..., 0] if frame.shape[2:] == (1,) else frame
     fits = frame.ndim == 2 or frame.shape[2:] in ((3,), (4,))
     if not (fits and frame.size and frame.dtype.kind in "uif"):
         raise UserError(
-            f"A frame is an array of numbers with the shape (height, width) or (height, width, 3), "
+            "An image array is an array of numbers with the shape (height, width) or (height, "
+            "width, 3), "
             f"and not of {frame.dtype} with the shape {frame.shape}."
         )
     return frame
@@ -99,7 +100,7 @@ def open_image(path: Path, at_least: int | None = None) -> Image.Image:
 # %% ../../nbs/lib/data/images.ipynb #8136e12f
 @dataclass(frozen=True)
 class Framing:
-    """Which part of a picture a model sees, and at what size."""
+    """The preprocessing: which part of a picture a model sees, and at what size."""
 
     height: int
     width: int
@@ -111,16 +112,16 @@ class Framing:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """What names a cache of these frames."""
+        """The values that name a cache of images with this preprocessing."""
         return astuple(self)
 
     @property
     def least_side(self) -> int | None:
-        """How far a JPEG may be shrunk as it is decoded."""
+        """The smallest side to which a JPEG may be shrunk as it is decoded."""
         return math.ceil(2 * max(self.height, self.width) / self.crop) if self.draft else None
 
     def read(self, source: Path | Image.Image | np.ndarray) -> np.ndarray:
-        """The frame of a file, of an image in any mode, or of an array."""
+        """Decode and resize a file, a PIL image or an array to uint8 pixels of `shape`."""
         if isinstance(source, np.ndarray):
             values, is_deep = source, source.dtype != np.uint8
             pixels = eight_bits(lambda: iter([values]), self.value_range) if is_deep else values
@@ -140,11 +141,11 @@ class Framing:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """The shape of a frame, margin included."""
+        """The shape of a resized image, with its margin for random shifts."""
         return self.height + 2 * self.shift, self.width + 2 * self.shift, 3
 
     def frame(self, image: Image.Image) -> np.ndarray:
-        """The uint8 frame of a grey or RGB image."""
+        """Crop and resize a grey or RGB image to uint8 pixels of `shape`."""
         rows, columns, _ = self.shape
         across, down = self.shares(*image.size)
         left = image.width * (1 - across * columns / self.width) / 2
@@ -156,6 +157,6 @@ class Framing:
         return np.asarray(image.convert("RGB"))
 
     def window(self, frame: np.ndarray, down: int = 0, right: int = 0) -> np.ndarray:
-        """The model's input: the centre of a frame, moved by at most `shift` pixels."""
+        """Cut the model's input from a resized image: its centre, moved by up to `shift` pixels."""
         top, left = self.shift + down, self.shift + right
         return frame[top : top + self.height, left : left + self.width]

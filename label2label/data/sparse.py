@@ -16,7 +16,8 @@ from scipy import sparse
 # %% ../../nbs/lib/data/sparse.ipynb #1817f176
 @dataclass(frozen=True, eq=False)
 class Sparse:
-    """An (N, M) table. A stored zero is a value like any other."""
+    """An (N, M) matrix that stores only the entries that differ from `fill`, which need not be
+    0."""
 
     stored: sparse.csr_array
     fill: float
@@ -25,7 +26,7 @@ class Sparse:
     def of(
         cls, rows: Any, columns: Any, values: Any, shape: tuple[int, int], fill: float
     ) -> "Sparse":
-        """From a list of distinct cells."""
+        """Build the matrix from the rows, columns and values of distinct entries."""
         return cls(sparse.csr_array((values, (rows, columns)), shape=shape), fill)
 
     @property
@@ -46,14 +47,14 @@ Cells = np.ndarray | Sparse
 
 # %% ../../nbs/lib/data/sparse.ipynb #fd66a289
 def select(cells: Any, rows: Any = slice(None), columns: Any = slice(None)) -> Any:
-    """Some rows and columns, as the same kind of table."""
+    """Select rows and columns of a dense or sparse matrix, keeping its kind."""
     if isinstance(cells, Sparse):
         return Sparse(cells.stored[rows][:, columns], cells.fill)
     return cells[rows][:, columns]
 
 
 def count(cells: Cells, value: int, axis: int) -> np.ndarray:
-    """How many cells of each column (axis 0) or row (axis 1) hold `value`."""
+    """Count the entries equal to `value` in each column (axis 0) or row (axis 1)."""
     if not isinstance(cells, Sparse):
         return (cells == value).sum(axis)
     listed, size = cells.stored.tocoo(), cells.shape[1 - axis]
@@ -64,10 +65,10 @@ def count(cells: Cells, value: int, axis: int) -> np.ndarray:
 
 
 def mostly_unknown(cells: Cells) -> bool:
-    """Whether a cell that is not stored is unknown."""
+    """Whether a matrix is sparse, and the entries that it does not store are unknown."""
     return isinstance(cells, Sparse) and cells.fill < 0
 
 
 def chunks(length: int, size: int = 1024) -> Iterator[np.ndarray]:
-    """The numbers below `length`, a few at a time."""
+    """Split the row numbers below `length` into consecutive chunks."""
     return (np.arange(start, min(start + size, length)) for start in range(0, length, size))

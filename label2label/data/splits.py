@@ -12,7 +12,7 @@ import heapq
 import numpy as np
 
 # %% ../../nbs/lib/data/splits.ipynb #58d11d34
-def _lottery(names: np.ndarray, salt: str) -> np.ndarray:
+def _hash_to_unit(names: np.ndarray, salt: str) -> np.ndarray:
     """A fixed number in [0, 1) for each name."""
     digests = (hashlib.sha256(f"{salt}:{name}".encode()).digest()[:8] for name in names.tolist())
     return np.frombuffer(b"".join(digests), ">u8") / 2.0**64
@@ -22,7 +22,7 @@ def hold_out(split: np.ndarray, groups: np.ndarray, part: str, share: float) -> 
     """Move `share` of the training groups to `part`: at least one, and never all."""
     names = np.unique(groups[split == "train"])
     count = min(max(round(share * len(names)), 1), len(names) - 1)
-    chosen = names[np.argsort(_lottery(names, part))[:count]]
+    chosen = names[np.argsort(_hash_to_unit(names, part))[:count]]
     return np.where((split == "train") & np.isin(groups, chosen), part, split)
 
 
@@ -33,24 +33,24 @@ def make_split(groups: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/lib/data/splits.ipynb #209db2fc
 def folds(groups: np.ndarray, count: int) -> np.ndarray:
-    """A fold below `count` for each row. A handful of groups are dealt in turn instead."""
+    """Assign each row to one of `count` cross-validation folds, keeping its group together."""
     names, inverse = np.unique(groups, return_inverse=True)
-    tickets = _lottery(names, "fold")
-    dealt = (count * tickets).astype(int) if len(names) > 20 * count else tickets.argsort() % count
+    draws = _hash_to_unit(names, "fold")
+    dealt = (count * draws).astype(int) if len(names) > 20 * count else draws.argsort() % count
     return dealt[inverse]
 
 
 def first_drawn(names: np.ndarray, count: int) -> np.ndarray:
-    """The places of `count` of `names`; a smaller sample lies within a larger one."""
-    return np.sort(np.argsort(_lottery(names, "sample"))[:count])
+    """A fixed random sample of `count` names, as positions. Smaller samples lie within larger."""
+    return np.sort(np.argsort(_hash_to_unit(names, "sample"))[:count])
 
 # %% ../../nbs/lib/data/splits.ipynb #6931e3bb
 def blocks(groups: np.ndarray, count: int = 40) -> np.ndarray:
-    """A block number for each row; a group is never divided."""
+    """Assign each row to a jackknife block, keeping its group together."""
     names, inverse, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     loads = [(0, block) for block in range(count)]
     block_of = np.empty(len(names), dtype=int)
-    for group in np.lexsort((_lottery(names, "block"), -sizes)):
+    for group in np.lexsort((_hash_to_unit(names, "block"), -sizes)):
         load, block_of[group] = loads[0]
         heapq.heapreplace(loads, (load + sizes[group], loads[0][1]))
     return block_of[inverse]

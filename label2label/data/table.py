@@ -28,13 +28,13 @@ SPLITS = ("train", "val", "test")
 def choice_places(
     labels: Sequence[str], choices: Mapping[str, Sequence[str]]
 ) -> dict[str, np.ndarray]:
-    """For each column that holds one choice among several, the places of its labels."""
+    """For each choice column, such as colour, the positions of its labels."""
     return {column: np.flatnonzero(np.isin(labels, names)) for column, names in choices.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """How a tagging data set is used. Labels are given by their numbers."""
+    """A tagging benchmark's evaluation protocol. Labels are given by their positions."""
 
     top_k: tuple[int, ...] = ()  # the K of precision, recall and F1 at K
     folds: tuple[np.ndarray, ...] = ()  # for zero-shot: the unseen labels of each fold
@@ -93,7 +93,7 @@ class LabelTable:
         return replace(self, values=select(self.values, rows), **columns)
 
     def truth(self, split: str) -> Cells:
-        """The cells of one split."""
+        """The true labels (n, M) of one split."""
         return select(self.values, self.rows(split))
 
     def training_rows(self) -> np.ndarray:
@@ -102,7 +102,7 @@ class LabelTable:
         return np.flatnonzero(labelled | self.protocol.train_unlabelled)
 
     def seen(self, fold: int | None = None) -> np.ndarray:
-        """The labels that a run learns: the supervised ones, or all but a zero-shot fold's."""
+        """The labels that a run learns: all supervised ones, or all but the unseen set `fold`."""
         every, folds = np.arange(len(self.labels)), self.protocol.folds
         if fold is None:
             return every if self.protocol.supervised is None else self.protocol.supervised
@@ -114,7 +114,7 @@ class LabelTable:
         return np.setdiff1d(every, folds[fold])
 
     def with_labels(self, columns: np.ndarray) -> "LabelTable":
-        """A table that holds no trace of the other labels. `columns` must rise."""
+        """A table with only the labels at the ascending positions `columns`."""
         if len(columns) == len(self.labels):
             return self
         boxes = {name: rows[np.isin(rows[:, 0], columns)] for name, rows in self.boxes.items()}
@@ -130,7 +130,7 @@ class LabelTable:
         )
 
     def positive_ratio(self, split: str = "train") -> np.ndarray:
-        """For each label, the share of its known cells that are 1; 0 if none is known."""
+        """For each label, the share of positives among the images where it is known."""
         cells = self.truth(split)
         return count(cells, 1, 0) / np.maximum(len(cells) - count(cells, UNKNOWN, 0), 1)
 

@@ -44,15 +44,15 @@ def text_lines(data: bytes, source: Path | str, encoding: str | None = None) -> 
 
 # %% ../../nbs/lib/data/text.ipynb #674917b1
 def as_text(name: str) -> str:
-    """`name`, safe to write in a CSV file."""
+    """Escape `name` for a CSV file, so that a spreadsheet does not run it as a formula."""
     return "'" + name if re.match(r"'*[=+\-@\t\r]", name) else name
 
 
 def from_text(cell: str) -> str:
-    """The name that `as_text` wrote."""
+    """Undo `as_text`."""
     return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
 
 
 def clean(cell: str) -> str:
-    """A cell without padding and without that apostrophe, and with accents in one form."""
+    """Strip a cell, undo `as_text`, and normalise its accents."""
     return from_text(unicodedata.normalize("NFC", cell).strip("\ufeff").strip())

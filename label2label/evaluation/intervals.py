@@ -35,7 +35,7 @@ class Gap:
 
 
 def paired_gap(gaps: np.ndarray, left_out: np.ndarray) -> Gap:
-    """From each seed's gap (S,), and the same without each block (S, B)."""
+    """The mean gap and its interval, from each seed's gap (S,) and its jackknife values (S, B)."""
     seeds, count = left_out.shape
     by_test = _jackknife_variance(left_out.mean(0))
     by_seed = gaps.var(ddof=1) / seeds if seeds > 1 else 0.0
@@ -50,7 +50,7 @@ Verdict = Literal["holds", "contradicted", "not resolved"]
 
 
 def verdict(gap: Gap, no_effect: bool = False, negligible: float = 0.1) -> Verdict:
-    """What `gap` says about the claim that it is positive or, with `no_effect`, nil."""
+    """Judge the claim that `gap` is positive or, with `no_effect`, negligible."""
     if no_effect:
         holds = gap.low >= -negligible and gap.high <= negligible
         fails = gap.low > negligible or gap.high < -negligible

@@ -22,19 +22,19 @@ Choices = Mapping[str, np.ndarray] | None  # by column: labels of which an image
 
 
 def decides(truth: Cells, kind: Kind) -> bool:
-    """Whether there is a threshold, and enough is known of each image to judge by it."""
+    """Whether threshold metrics apply: the scores are not only ranks, and most labels are known."""
     return kind != "score" and not mostly_unknown(truth)
 
 
 def pick_one(predicted: np.ndarray, scores: np.ndarray, choices: Choices) -> np.ndarray:
-    """`predicted`, in which only the best label of each choice is present."""
+    """Change `predicted` so that each choice column has exactly one label: its best."""
     for places in (choices or {}).values():
         predicted[:, places] = scores[:, places].argmax(1)[:, None] == np.arange(len(places))
     return predicted
 
 
 def decide(scores: np.ndarray, kind: Kind, choices: Choices = None) -> np.ndarray:
-    """Present where the probability is above one half, or the best of its choice."""
+    """Predict a label where its probability is above one half, or is the best of its choice."""
     if kind == "probability" and ((scores < 0) | (scores > 1)).any():
         raise UserError(
             "Some scores lie outside [0, 1], so they are not probabilities. Say what they are, "
@@ -44,7 +44,7 @@ def decide(scores: np.ndarray, kind: Kind, choices: Choices = None) -> np.ndarra
 
 # %% ../../nbs/lib/evaluation/metrics.ipynb #bff85b19
 def label_errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The share of wrong cells of each label; NaN if none is known."""
+    """Each label's error rate over the images where it is known; NaN if there are none."""
     return ratio(((predicted != truth) & (truth >= 0)).sum(0), (truth >= 0).sum(0))
 
 
@@ -95,7 +95,7 @@ def choice_accuracies(scores: Cells, truth: Cells, choices: Choices) -> dict[str
 def threshold_metrics(
     scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
 ) -> dict[str, float | None]:
-    """The metrics that need a decision for each cell."""
+    """The metrics of yes-or-no predictions: error, mA, precision, recall and F1."""
     predicted = decide(scores, kind, choices)
     errors = label_errors(predicted, truth)
     balanced = _balanced_accuracies(predicted, truth)
@@ -118,7 +118,7 @@ def metrics(
     choices: Choices = None,
     ranking: Ranking | None = None,
 ) -> dict[str, float | None]:
-    """Scores (N, M) against truth (N, M) of 1, 0 and -1 for unknown. `ranking` is theirs."""
+    """All metrics of scores (N, M) against truth (N, M) of 1, 0 and -1 for unknown."""
     if scores.shape != truth.shape:
         raise UserError(f"The scores have shape {scores.shape}, but the labels {truth.shape}.")
     ranking = ranking or rank(scores, truth, max(top_k, default=0))
@@ -130,7 +130,7 @@ def metrics(
 def decided_by_label(
     scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
 ) -> dict[str, np.ndarray]:
-    """Each label's own figures (M,) that need a decision; NaN where one is undefined."""
+    """The threshold metrics of each label (M,); NaN where one is undefined."""
     predicted = decide(scores, kind, choices)
     said, found = (predicted & (truth >= 0)).sum(0), (predicted & (truth == 1)).sum(0)
     return {
@@ -148,7 +148,7 @@ def by_label(
     choices: Choices = None,
     ranking: Ranking | None = None,
 ) -> dict[str, np.ndarray]:
-    """The same, after each label's AP."""
+    """Each label's average precision, and its threshold metrics if they apply."""
     ranking = ranking or rank(scores, truth)
     result = {"AP": 100 * ranking.average_precisions(np.ones(len(truth), bool))}
     return result | (decided_by_label(scores, truth, kind, choices) if kind != "score" else {})

@@ -23,7 +23,7 @@ def ratio(top: np.ndarray, bottom: np.ndarray, empty: float = np.nan) -> np.ndar
 
 
 def percent(values: np.ndarray) -> float | None:
-    """The mean of the defined values, if there is one."""
+    """The mean of the values that are not NaN, in percent; None if there are none."""
     defined = values[~np.isnan(values)]
     return float(100 * defined.mean()) if defined.size else None
 
@@ -37,7 +37,7 @@ def best_labels(scores: np.ndarray, k: int) -> np.ndarray:
 # %% ../../nbs/lib/evaluation/ranking.ipynb #4a3856eb
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """The known cells, sorted by label and then by falling score, and each image's best labels."""
+    """Scores sorted once for each label and each image, so that many metrics can reuse them."""
 
     columns: np.ndarray  # the labels that are ranked
     row: np.ndarray
@@ -106,7 +106,7 @@ def _at_k(best: np.ndarray, hits: np.ndarray, positives: np.ndarray) -> dict[str
 
 
 def rank(scores: Any, truth: Cells, depth: int = 0, columns: np.ndarray | None = None) -> Ranking:
-    """Rank `columns` (by default, all) of `scores`, which is anything that gives rows (n, M)."""
+    """Sort the scores of `columns` (by default, all). `scores` may be dense or sparse."""
     columns = np.arange(truth.shape[1]) if columns is None else columns
     blocks, tops = [], []
     for rows in chunks(len(truth)):
@@ -134,7 +134,7 @@ def rank(scores: Any, truth: Cells, depth: int = 0, columns: np.ndarray | None =
 
 # %% ../../nbs/lib/evaluation/ranking.ipynb #94a49ef1
 class Pointing:
-    """Peaks x and y (N, M) against each image's boxes, for the cells of a ranking."""
+    """The pointing game: whether each attention peak (x, y) lies in one of its label's boxes."""
 
     def __init__(self, ranking: Ranking, x: Cells, y: Cells, boxes: Sequence[np.ndarray]) -> None:
         width, codes, boxed = x.shape[1], [], []

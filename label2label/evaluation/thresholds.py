@@ -19,13 +19,14 @@ _MOST_CELLS = 2_000_000
 
 
 def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """Each label's slope and offset (2, M), from held-out scores and true labels (N, M)."""
+    """Fit Platt scaling on held-out scores and labels (N, M); return slopes and offsets (2, M)."""
     known, present, m = truth >= 0, truth == 1, z.shape[1]
     centre, unit = z.mean(), float(z.std(0).mean()) or 1.0
     x, odds = (z - centre) / unit, logit(np.clip(frequencies, 1e-3, 1 - 1e-3))
 
     def curve(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The slope is kept positive, so that a higher score never means less."""
+        """Each label's slope and offset. A slope is positive, so a higher score never means
+        less."""
         own_slope, own_offset = p[3:].reshape(2, m)
         slope = np.exp(p[0] + _SLOPE_SPREAD * own_slope)
         return slope, p[1] + p[2] * odds + _OFFSET_SPREAD * own_offset

@@ -24,7 +24,7 @@ from .complexity import any_pixels
 from .timing import take_turns
 from ..inference.onnx.graph import quantise, to_onnx
 from ..inference.onnx.runtimes import installed, need, open_session
-from ..models.fast.copies import autocast, predict_batches, training_twin
+from ..models.fast.copies import autocast, predict_batches, training_copy
 from ..models.interface import LabelSpace
 from ..runs.profiles import Settings
 from ..runs.spec import specify
@@ -110,9 +110,9 @@ def benchmark(
         "plain_autocast": _plain(network, pixels, targets, dtype, torch.channels_last),
     }
     trained = copy.deepcopy(network).to(memory_format=torch.channels_last)
-    twin = training_twin(trained, spec.runtime.compile).train()
+    fast = training_copy(trained, spec.runtime.compile).train()
     contenders["fast"] = {
-        "train": partial(take_step, twin, make_optimizer(trained, recipe), pixels, targets, dtype),
+        "train": partial(take_step, fast, make_optimizer(trained, recipe), pixels, targets, dtype),
         "infer": predict_batches(network, repeat(pixels), dtype).__next__,
         "head": predict_batches(network.head, repeat(features), torch.float32).__next__,
     }

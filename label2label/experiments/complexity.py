@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['REVISION', 'any_labels', 'any_pixels', 'timed_tasks', 'network_cost', 'head_cost', 'complexity', 'side_by_side',
-           'Measurement', 'is_quick', 'cost_probes', 'estimate_seconds', 'duration']
+           'Measurement', 'is_quick', 'cost_measurements', 'estimate_seconds', 'duration']
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #1c1ee8be
 import copy
@@ -23,7 +23,7 @@ from .rows import Planner, Row
 from .tagging_rows import COSTED
 from .timing import flops, peak_bytes, take_turns
 from ..models.backbones import Backbone
-from ..models.fast.copies import autocast, predict_batches, snapshot_of, training_twin
+from ..models.fast.copies import autocast, predict_batches, prediction_copy, training_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.registry import METHODS, head_type
@@ -60,11 +60,11 @@ def timed_tasks(
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     dtype, inputs = choose_dtype(spec.runtime.precision, device), inputs.to(device)
     targets = (torch.rand(len(inputs), labels, device=device).argsort(1) < 3).float()
-    twin = training_twin(network).train()
+    fast = training_copy(network).train()
     optimizer = make_optimizer(network, spec.recipe)
     return {
         "predict": predict_batches(network, repeat(inputs), dtype).__next__,
-        "train": partial(take_step, twin, optimizer, inputs, targets, dtype, spec.recipe.clip_norm),
+        "train": partial(take_step, fast, optimizer, inputs, targets, dtype, spec.recipe.clip_norm),
     }
 
 
@@ -80,9 +80,9 @@ def _cost(
     """Per image, except for the memory, which is that of one training step."""
     device, batch = default_device(), len(inputs)
     shapes, blank = copy.deepcopy(network).to("meta").eval(), inputs.to("meta")
-    snapshot = snapshot_of(shapes)
-    snapshot(blank)  # what does not depend on the image is computed in the first call only
-    work = flops(lambda: snapshot(blank))
+    fast_copy = prediction_copy(shapes)
+    fast_copy(blank)  # what does not depend on the image is computed in the first call only
+    work = flops(lambda: fast_copy(blank))
     cost: dict[str, float | None] = {
         "parameters": sum(parameter.numel() for parameter in network.parameters()),
         "plain_gflop": flops(lambda: shapes(blank)) / batch / 1e9,
@@ -107,7 +107,7 @@ def _cost(
 def network_cost(
     spec: RunSpec, labels: int, shape: tuple[int, int, int], rounds: int = 5
 ) -> dict[str, float | None]:
-    """What a run trains, at the recipe's batch size: the network, or a head on cached features."""
+    """The cost of what a run trains: the whole network, or a head on cached features."""
     if spec.caches_features:
         return head_cost(spec, labels, (spec.recipe.batch_size, *shape), rounds)
     return _cost(
@@ -118,7 +118,7 @@ def network_cost(
 def head_cost(
     spec: RunSpec, labels: int, shape: tuple[int, int, int, int], rounds: int = 3
 ) -> dict[str, float | None]:
-    """The head alone, on features of `shape`."""
+    """The cost of the head alone, on features of `shape`."""
     return _cost(spec, _head_alone(spec, labels, shape[1]), torch.rand(shape), labels, rounds)
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #729dac11
@@ -189,10 +189,10 @@ def is_quick(planner: Planner) -> bool:
     return planner.dataset == "toy" or planner.profile == "smoke"
 
 
-def cost_probes(
+def cost_measurements(
     planner: Planner, label_counts: list[int] | None = None, grid_sides: list[int] | None = None
 ) -> tuple[Measurement, Measurement]:
-    """Every method's costs, and LESA's Table 2."""
+    """The two measurements of report 09: every method's costs, and LESA's Table 2."""
     quick, labels = is_quick(planner), read_manifest(planner.dataset).labels
     counts = label_counts or ([40, 160] if quick else [40, 160, 640, 2560, 7186])
     sides = grid_sides or ([4, 8] if quick else [4, 8, 14, 28])

@@ -22,12 +22,12 @@ from ..data.datasets.toy import read_toy
 from ..data.table import LabelTable
 from ..evaluation.summary import rounded
 from .bench import benchmark
-from .complexity import cost_probes
-from .records import probe_name
+from .complexity import cost_measurements
+from .records import measurement_path
 from .rows import Planner
 from ..files import assets, write_json
 from ..fitting.runner import get_run
-from ..models.fast.copies import predict_batches, training_twin
+from ..models.fast.copies import predict_batches, training_copy
 from ..models.registry import METHODS
 from ..progress import say
 from ..runs.spec import specify
@@ -54,14 +54,14 @@ def check_resuming(method: str, toy: LabelTable, folder: Path, precision: str = 
 
 
 def check_fast_path(method: str, toy: LabelTable) -> None:
-    """The loss, the gradient and the prediction of the fast path, in fp32."""
+    """Check that a fast copy gives the plain network's loss, gradient and prediction."""
     spec, device = specify("toy", method, "smoke", 0, {"freeze_norm": True}), default_device()
     tune(device, "fp32")
     torch.manual_seed(0)
     plain = spec.build(spec.label_space(toy)).to(device)
     pixels = (torch.rand(8, 3, 1, 1) * torch.randint(256, (8, 3, 48, 48))).to(device)
     targets, results = torch.tensor(toy.values[:8], device=device).float(), []
-    for model in copy.deepcopy(plain), training_twin(copy.deepcopy(plain)):
+    for model in copy.deepcopy(plain), training_copy(copy.deepcopy(plain)):
         torch.manual_seed(1)
         (loss := model.train()(pixels, targets)).backward()
         gradient = torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])
@@ -72,7 +72,7 @@ def check_fast_path(method: str, toy: LabelTable) -> None:
 
 # %% ../../nbs/lib/experiments/gpu_check.ipynb #2f24cc5b
 def check(out: Path, profile: str = "paper") -> None:
-    """All of it. The records go below `out`, which is laid out like `reports/`."""
+    """Run every check and measurement. The records go below `out`, laid out like `reports/`."""
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as name, mock.patch.dict(os.environ, LABEL2LABEL_RUNS=name):
         toy = read_toy(count=200)
@@ -84,8 +84,8 @@ def check(out: Path, profile: str = "paper") -> None:
             check_resuming("label2label", toy, Path(name) / "fp16", "fp16")
     write_json(out / "benchmarks" / "gpu.json", result := benchmark(7, profile, exported=False))
     say(f"Training is {result['train_speedup']:.1f} times the plain code on {result['device']}.")
-    for kind, subject, measure, digits in cost_probes(Planner("lfwa", profile, 1, {})):
-        path = out / "records" / "lfwa" / probe_name(kind, subject)
+    for kind, subject, measure, digits in cost_measurements(Planner("lfwa", profile, 1, {})):
+        path = out / "records" / "lfwa" / measurement_path(kind, subject)
         write_json(path, rounded(measure(), digits), indent=None)
         say(f"Wrote {path}")
     say(f"All passed, in {time.perf_counter() - started:.0f} s. To build the report, anywhere:")

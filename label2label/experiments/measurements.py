@@ -23,13 +23,13 @@ from ..data.splits import blocks
 from ..data.table import SPLITS, UNKNOWN, LabelTable
 from ..data.vectors import label_vectors
 from ..errors import UserError
-from ..evaluation.label_errors import Stack, doubts
+from ..evaluation.label_errors import Stack, error_probabilities
 from ..evaluation.metrics import label_errors
 from ..evaluation.ranking import percent
 from ..evaluation.summary import commoner_value, summarise
 from ..fitting.runner import get_run
 from ..inference.torch_model import tagger_network
-from ..models.fast.copies import apply, snapshot_of
+from ..models.fast.copies import apply, prediction_copy
 from ..models.interface import LabelSpace, attention_weights
 from ..models.layers import DecoderLayer
 from ..models.registry import head_type
@@ -141,10 +141,13 @@ def shared_attention(spec: RunSpec, toy: LabelTable) -> dict[str, Any]:
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #e0d41312
 def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[str, list[Any]]:
-    """The error with and without them: on all images, and then without each block."""
+    """The error with and without known labels: on all images, then without each block."""
     run, truth = get_run(spec, table), table.truth(split)[:]
     model, source = inputs_for(run.load_network()[0].to(default_device()), spec, table, split)
-    snapshot, half = snapshot_of(model), np.random.default_rng(spec.seed).random(truth.shape) < 0.5
+    fast_copy, half = (
+        prediction_copy(model),
+        np.random.default_rng(spec.seed).random(truth.shape) < 0.5,
+    )
 
     def logits(shown: np.ndarray | None) -> np.ndarray:
         known = None if shown is None else torch.tensor(np.where(shown < 0, np.nan, shown)).float()
@@ -152,7 +155,7 @@ def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[
             chunks(len(truth), 32), scoring_batches(source, np.arange(len(truth)), 32), strict=True
         )
         parts = (
-            apply(snapshot, x, torch.float32, None if known is None else known[rows])
+            apply(fast_copy, x, torch.float32, None if known is None else known[rows])
             for rows, x in batches
         )
         return torch.cat([part["final"] for part in parts]).numpy()
@@ -173,25 +176,27 @@ def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #3bd895aa
 def planted_mistakes(spec: RunSpec, table: LabelTable) -> dict[str, int]:
-    """How many cells were flipped, and how many of those lead the suspects."""
+    """Flip some training labels, train, and count how many are among the first suspects."""
     values, rng = table.values[:], np.random.default_rng([spec.seed, 3])
     flipped = (rng.random(values.shape) < 0.03) & (values >= 0) & (table.split == "train")[:, None]
     noisy = replace(table, values=np.where(flipped, 1 - values, values))
     scores = held_out_scores(get_run(spec, noisy), noisy.split, noisy.labels)
     rows = np.isfinite(scores).all(1)
-    hits = flipped[rows].flat[np.argsort(-doubts(scores[rows], noisy.values[rows]), None)]
+    hits = flipped[rows].flat[
+        np.argsort(-error_probabilities(scores[rows], noisy.values[rows]), None)
+    ]
     return {"flipped": int(flipped.sum())} | {str(n): int(hits[:n].sum()) for n in (100, 500)}
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #47db4a6f
 def tagger_spec(backbone: str, **settings: Any) -> RunSpec:
-    """The input of `label2label tag`, as a specification: it names the record and the cache."""
+    """A specification with the input of `label2label tag`. It names the record and the cache."""
     return specify(
         "tag", "fc", "transfer", 0, {"backbone": backbone, "size": 224, "folds": 0} | settings
     )
 
 
 def untrained_tagger(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
-    """The test summary of `label2label tag` for all labels, and for those of the first fold."""
+    """The test summary of `label2label tag`, for all labels and for the first unseen set."""
     network, device = (
         tagger_network(table.labels, spec.recipe.backbone, spec.recipe.size),
         default_device(),

@@ -92,7 +92,7 @@ def _records(study: Study, row: Row) -> list[Record]:
 
 
 def cross(study: Study, control_seeds: int) -> Crossed:
-    """Both heads with the study's profile and then, if that is `best`, with `cpu`."""
+    """The records of Label2Label and FC with the study's profile, and beside `best` with `cpu`."""
     crossed = {
         str(study.profile): {
             METHOD: _records(study, Row("label2label")),  # it reads the test split only at its end

@@ -21,7 +21,7 @@ from ..runs.spec import RunSpec, specify
 # %% ../../nbs/lib/experiments/rows.ipynb #599cc1bc
 @dataclass(frozen=True, eq=False)
 class Row:
-    """A method and its settings."""
+    """One row of a table: a method and its settings."""
 
     method: str
     settings: Settings = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Claim:
-    """That row `better` beats row `worse` or, with `no_effect`, is no worse."""
+    """A paper's claim that row `better` beats row `worse` or, with `no_effect`, is no worse."""
 
     text: str
     comparison: Comparison
@@ -96,7 +96,7 @@ BASELINE_CLAIMS = [
 
 # %% ../../nbs/lib/experiments/rows.ipynb #30b90fd3
 def with_further(methods: str | list[str] | None, trains: bool) -> Comparison:
-    """`TRANSFORMERS` and `methods`: by default, the installed ones that give probabilities."""
+    """Table 3 with extra rows for `methods`; by default, for those of installed plug-ins."""
     if methods is None:
         found = installed_methods().items() if trains else ()
         methods = [name for name, head in found if head.gives == "logit"]
@@ -247,7 +247,7 @@ CENTRAL_CLAIMS = [
 # %% ../../nbs/lib/experiments/rows.ipynb #6b00e1db
 @dataclass(frozen=True)
 class Planner:
-    """What all rows of a report share."""
+    """Turns a table's rows into run specifications, for one data set, profile and seed count."""
 
     dataset: str
     profile: str | None
@@ -272,7 +272,7 @@ class Planner:
 
 # %% ../../nbs/lib/experiments/rows.ipynb #7aa5ea4c
 def with_matches(claims: Iterable[Claim], spec: Callable[[Row], RunSpec]) -> list[Claim]:
-    """`claims`, with a matched twin before each confounded one. `spec` gives a row's run."""
+    """Put a matched claim before each one whose rows differ in their logits' BatchNorm."""
     found = []
     for claim in claims:
         rows, rival = claim.comparison.rows, str(claim.worse)

@@ -50,7 +50,7 @@ _TYPES: dict[str, tuple[Any, str]] = {
 
 
 def checked(**parameters: Any) -> list[Any]:
-    """The values of `parameters` in order, each with its proper type."""
+    """Validate a notebook's parameters, and return their values in order with proper types."""
     values = []
     for name, value in parameters.items():
         kind, meaning = _TYPES.get(name, (Any, ""))
@@ -66,7 +66,7 @@ Results = dict[Row, list[Record]]
 
 @dataclass
 class Study:
-    """A data set, a profile and a number of seeds."""
+    """The runs that one report needs, for a data set, a profile and a number of seeds."""
 
     dataset: str = "toy"
     profile: str | None = None
@@ -102,7 +102,7 @@ class Study:
         self.spec(Row("label2label"))  # a bad profile or setting stops us now
 
     def beside(self, **changes: Any) -> "Study":
-        """A study with `changes`, such as another profile, whose runs count among this one's."""
+        """A copy with `changes`, such as another profile. Its runs are listed with this study's."""
         same: dict[str, Any] = {"dataset": self.source, "settings": self.settings | self.reading}
         other = replace(self, **(same | changes))
         other.used = self.used
@@ -123,7 +123,7 @@ class Study:
             ) from None
 
     def require(self, task: str) -> Manifest:
-        """The data set's manifest, if it suits a report about "attributes" or "tags"."""
+        """Return the data set's manifest, or refuse if it does not suit "attributes" or "tags"."""
         if task not in (manifest := read_manifest(self.dataset)).tasks:
             raise UserError(
                 f"This report is about {task}, and {self.dataset} has {manifest.tasks[0]}."
@@ -211,9 +211,11 @@ class Study:
         self.store.keep(record := run.record)
         self.say(f"Trained {run.folder.name} in {duration(record['history']['seconds'])}.")
 
-    def probe(self, kind: str, subject: Any, measure: Callable[[], Any], digits: int = 4) -> Any:
-        """A measurement that needs data, weights or a clock, recorded under its `subject`."""
-        result = self.store.shipped_probe(kind, subject) if self.from_records else None
+    def measurement(
+        self, kind: str, subject: Any, measure: Callable[[], Any], digits: int = 4
+    ) -> Any:
+        """Look up a measurement's record by its `subject`, or else `measure` it and record that."""
+        result = self.store.shipped_measurement(kind, subject) if self.from_records else None
         if not (is_shipped := result is not None):
             if not self.trains:
                 raise UserError(
@@ -221,5 +223,5 @@ class Study:
                     "from_records to measure it."
                 )
             result = rounded(measure(), digits)
-        self.store.keep_probe(kind, subject, result, is_shipped)
+        self.store.keep_measurement(kind, subject, result, is_shipped)
         return result

@@ -102,7 +102,7 @@ def sweep(
     executor: dict[str, Any] | None = None,
     done: Callable[[Run], None] | None = None,
 ) -> list[Run]:
-    """Finish `specs`; `done` is called for each."""
+    """Train the runs of `specs` that are not finished, and call `done` with each run."""
     parameters = dict(executor or {})
     workers = parameters.pop("workers", 1)
     if not isinstance(workers, int) or workers < 1:

@@ -24,7 +24,7 @@ _Name = TypeVar("_Name")
 def take_turns(
     tasks: Mapping[_Name, Callable[[], Any]], device: torch.device, rounds: int, warm_up: int = 2
 ) -> dict[_Name, list[float]]:
-    """The seconds of each task in each round."""
+    """Time the tasks in turn for several rounds; return each task's seconds in each round."""
 
     def clock() -> float:
         if device.type == "cuda":

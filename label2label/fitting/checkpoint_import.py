@@ -40,7 +40,7 @@ _WORDS = ("lhead.label_embedding.weight", "lhead.mask_embedding.weight")
 
 
 def translate(theirs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Their state dictionary under our names."""
+    """Rename the keys of the authors' state dictionary to ours."""
     present, absent = theirs[_WORDS[0]].chunk(2)
     ours = {"head.mlm.words": torch.stack([absent, present, theirs[_WORDS[1]]])}
     for key, value in theirs.items():

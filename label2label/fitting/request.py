@@ -33,7 +33,7 @@ _PATCH, _PATCHES, _SAMPLE = 16, 121, 200
 
 
 def own_size(table: LabelTable) -> tuple[int, int]:
-    """A height and a width, in whole patches, for the training images of `table`."""
+    """An input size in whole patches, with the usual shape of the training images."""
     rows = table.rows("train")
     with warnings.catch_warnings(action="ignore", category=RangeWarning):
         sizes = [open_image(p, 128).size for p in table.paths(rows[:: 1 + len(rows) // _SAMPLE])]
@@ -60,7 +60,7 @@ def own_range(table: LabelTable, settings: Settings) -> Settings:
 
 
 def own_shape(profile: str | None, table: LabelTable, settings: Settings) -> Settings:
-    """`settings`, after those that `transfer` takes from a user's own images and labels."""
+    """Add to `settings` what `transfer` derives from a user's data: input size and head size."""
     if profile != "transfer" or not table.name.startswith(OWN):
         return settings
     size = {} if "size" in settings else {"size": own_size(table)}

@@ -40,7 +40,7 @@ from ..transfer.cross_validation import fit_transfer
 
 # %% ../../nbs/lib/fitting/runner.ipynb #0d9e7421
 def locate(spec: RunSpec, table: LabelTable) -> Run:
-    """Where a run lives, whether or not it exists yet."""
+    """The folder of the run of `spec` on `table`, whether or not it exists yet."""
     now, before = (
         Run(runs_folder() / table.name / f"{spec.method}-{key}")
         for key in (spec.key(table), spec.first_key(table))
@@ -49,13 +49,13 @@ def locate(spec: RunSpec, table: LabelTable) -> Run:
 
 
 def holds(run: Run, spec: RunSpec, table: LabelTable) -> bool:
-    """Whether the folder of `run` is that of `spec` on `table`, finished or not."""
+    """Whether the folder of `run` contains the run of `spec` on `table`, finished or not."""
     path = run.folder / "run.json"
     return path.is_file() and spec.is_run(read_versioned(path), table)
 
 
 def is_scored(record: Record, spec: RunSpec, table: LabelTable) -> bool:
-    """Whether `record` is this run's, with all the figures that it asks for, and none stale."""
+    """Whether `record` belongs to this run, and has current values of every metric it needs."""
     test = record["test"]
     if not spec.is_run(record, table) or not is_current(record):
         return False
@@ -69,7 +69,8 @@ def is_done(run: Run, spec: RunSpec, table: LabelTable) -> bool:
 
 
 def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: bool = True) -> Run:
-    """The finished run. Without `wait`, `filelock.Timeout` is raised if another worker has it."""
+    """Return the finished run, training it if need be. Without `wait`, a busy run raises
+    `Timeout`."""
     accelerator = make_accelerator()
     if spec.recipe.batch_size % accelerator.num_processes:
         raise UserError(

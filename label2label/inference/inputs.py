@@ -70,7 +70,7 @@ def known_cells(
     choices: Mapping[str, np.ndarray],
     reading: Mapping[str, Any],
 ) -> np.ndarray:
-    """(N, M), NaN where nothing is known. `known` is one mapping for all, or a label file."""
+    """The labels that the user knows, as (N, M) with NaN for the rest."""
     if isinstance(known, Mapping):
         if any(value not in (0, 1) for value in known.values()):
             raise UserError(f"A known label is 1 or 0, but these were given: {dict(known)}.")

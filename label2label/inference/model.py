@@ -56,7 +56,8 @@ def check_names(names: Sequence[str]) -> None:
 
 
 class Model:
-    """A network with its framing, labels and thresholds. `label2label.load` gives one."""
+    """A loaded model with its preprocessing, labels and thresholds. `label2label.load` gives
+    one."""
 
     labels: tuple[str, ...]
     kind: Literal["probability", "score"]  # a score only ranks
@@ -71,7 +72,7 @@ class Model:
         labels: Names = (),
         **columns: Unpack[ColumnOptions],
     ) -> pd.DataFrame:
-        """A row for each image: its name, then a probability (or a score) for each label.
+        """Score images. Each row has an image's name, then a probability or score for each label.
 
         `known` is a mapping such as `{"Hat": 1}`, a label file or a DataFrame. `labels` are new
         names, for a model that can read them. An image that cannot be decoded gives a warning,
@@ -88,7 +89,7 @@ class Model:
         labels: Names = (),
         **columns: Unpack[ColumnOptions],
     ) -> pd.DataFrame:
-        """The columns `image` and `tags`: a list of the labels that pass their `threshold`."""
+        """Tag images. Each row has `image` and `tags`, the labels that pass their `threshold`."""
         return Predictions(self, named_images(images), known, labels, threshold, columns).table()
 
     def thresholds(self, threshold: Threshold = "f1", labels: Names = ()) -> dict[str, float]:
@@ -102,7 +103,7 @@ class Model:
         return dict.fromkeys(names, float(threshold))
 
     def attention(self, image: Picture, labels: Names | None = None) -> dict[str, np.ndarray]:
-        """Where each of `labels` looks (by default, all): a grid over the framed image."""
+        """Where each of `labels` looks (by default, all), as a grid over the model's input."""
         wanted = [labels] if isinstance(labels, str) else list(labels or self.labels)
         names, named = self.with_new(wanted), named_images(image)
         if len(named) > 1:
@@ -132,11 +133,12 @@ class Model:
         return {}
 
     def scorer(self, new: tuple[str, ...], with_known: bool) -> Scorer:
-        """What computes the scores of the model's labels, and then of the `new` ones."""
+        """A function from pixels to the scores of the model's labels, and then of the `new`
+        ones."""
         raise NotImplementedError
 
     def maps(self, pixels: np.ndarray, new: tuple[str, ...]) -> np.ndarray:
-        """The attention (n, labels, h, w) for framed `pixels`."""
+        """The attention (n, labels, h, w) for resized `pixels`."""
         raise UserError(
             "An exported model has no attention to show. Use the run that it came from."
         )

@@ -19,7 +19,7 @@ from ..data.vectors import label_vectors
 from ..errors import UserError
 from .model import Model, Scorer
 from ..models.backbones import Backbone, BackboneOptions, first_revision_suffices
-from ..models.fast.copies import apply, snapshot_of
+from ..models.fast.copies import apply, prediction_copy
 from ..models.heads.zero_shot import VectorHead
 from ..models.interface import Head, LabelSpace
 from ..models.network import Network
@@ -50,9 +50,9 @@ class TorchModel(Model):
         self.method, self.vectors = method, vectors
 
     @cached_property
-    def snapshot(self) -> Any:
+    def fast_copy(self) -> Any:
         """The fast copy that predicts. An export or a review never needs it."""
-        return snapshot_of(self.network, self.dtype)
+        return prediction_copy(self.network, self.dtype)
 
     def _head_for(self, new: tuple[str, ...]) -> Head:
         """The plain head, extended by the `new` names."""
@@ -74,9 +74,9 @@ class TorchModel(Model):
     def scorer(self, new: tuple[str, ...], with_known: bool) -> Scorer:
         if with_known and not self.reads_known:
             raise UserError(f"{self.method} cannot use known labels; label2label and ctran can.")
-        network = self.snapshot
+        network = self.fast_copy
         if new:
-            head: Any = snapshot_of(self._head_for(new), self.dtype)
+            head: Any = prediction_copy(self._head_for(new), self.dtype)
             network = Network(network.backbone, head, network.mirror, network.one_of).eval()
 
         def score(pixels: np.ndarray, known: np.ndarray | None) -> np.ndarray:

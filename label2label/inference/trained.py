@@ -33,7 +33,7 @@ from ..training.hardware import choose_dtype, default_device, scoring_dtype, tun
 
 # %% ../../nbs/lib/inference/trained.ipynb #e362175c
 class Trained(TorchModel):
-    """A torch network, and the `run` that it came from if there is one."""
+    """A trained run as a `Model`, with thresholds fitted on its held-out scores."""
 
     def __init__(
         self,

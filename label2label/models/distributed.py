@@ -42,7 +42,7 @@ def total(value: Tensor) -> Tensor:
 
 
 def uniform_like(cells: Tensor) -> Tensor:
-    """A random number for each cell (B, M): this process's share of those that one would draw."""
+    """Random numbers (B, M): this process's rows of those that a single process would draw."""
     if (n := processes()) == 1:
         return torch.rand_like(cells)
     distributed.broadcast(drawn := torch.rand_like(cells.repeat(n, 1)), 0)
@@ -77,7 +77,7 @@ class _WholeBatchNorm(TorchFunctionMode):
 
 @contextmanager
 def whole_batch(count: int) -> Iterator[None]:
-    """For a training step that `count` processes share."""
+    """A context in which a training step's statistics cover all `count` processes."""
     token = _PROCESSES.set(count)
     try:
         with _WholeBatchNorm():

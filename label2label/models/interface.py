@@ -31,7 +31,7 @@ class LabelSpace:
 
 
 class Options(BaseModel):
-    """A head's settings. List each new one in `training/first_defaults`."""
+    """A head's settings. List each new one in `runs/older_formats`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -42,7 +42,7 @@ class Options(BaseModel):
 
 
 class Head(nn.Module):
-    """A method. Subclasses are built as `Head(labels, channels, options)`."""
+    """The base class of every method. Subclasses are built as `Head(labels, channels, options)`."""
 
     options_type: ClassVar[type[Options]] = Options
     revision: ClassVar[int] = 1  # raise it with any fix that changes results

@@ -27,7 +27,7 @@ def sine_code(angles: Tensor, channels: int) -> Tensor:
 
 # %% ../../nbs/lib/models/layers.ipynb #88797dfa
 def grid_code(rows: int, columns: int, width: int, device: torch.device | None = None) -> Tensor:
-    """P, of shape (rows * columns, width), in row-major order."""
+    """The 2-D sine position code, of shape (rows * columns, width), in row-major order."""
 
     def axis(n: int) -> Tensor:
         angles = 2 * math.pi * torch.arange(1, n + 1, device=device) / (n + 1e-6)
@@ -60,7 +60,7 @@ class Regions(NamedTuple):
 
 
 class ToRegions(nn.Module):
-    """Features (B, C, H, W) to `Regions`."""
+    """Flatten features (B, C, H, W) into the keys and values that attention reads."""
 
     def __init__(self, channels: int, width: int, positions: bool) -> None:
         super().__init__()

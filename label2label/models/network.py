@@ -19,7 +19,7 @@ from .interface import Head
 
 # %% ../../nbs/lib/models/network.ipynb #1924648e
 class OneOf(nn.Module):
-    """Logits (B, `labels`) to logits. Each of `columns` lists the labels of one choice."""
+    """Normalise the logits of each choice, so that its probabilities add up to one."""
 
     member: Tensor
 
@@ -39,7 +39,7 @@ class OneOf(nn.Module):
 
 # %% ../../nbs/lib/models/network.ipynb #1f737924
 class Network(nn.Module):
-    """Pixels to outputs, or pixels and targets to a loss."""
+    """A backbone and a head. It maps pixels to outputs, or pixels and targets to a loss."""
 
     def __init__(
         self, backbone: nn.Module, head: Head, mirror: bool = False, one_of: OneOf | None = None

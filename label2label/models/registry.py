@@ -63,7 +63,7 @@ def installed_methods() -> dict[str, type[Head]]:
 
 
 def all_methods() -> dict[str, type[Head]]:
-    """Ours, and then the installed ones."""
+    """Every method by its name: ours, and then those of installed plug-ins."""
     return METHODS | installed_methods()
 
 

@@ -21,17 +21,17 @@ from ..drawing.style import GREY, OURS, WRONG, styled
 _WIDEST, _LARGEST = 3.0, 160.0  # in points, and in square points
 
 
-def _scales(probe: dict[str, Any]) -> tuple[float, float]:
+def _scales(measured: dict[str, Any]) -> tuple[float, float]:
     """The strongest link between two words, and the most that one word receives, in any image."""
-    weights = np.array(probe["between_words"])
+    weights = np.array(measured["between_words"])
     return (weights * (1 - np.eye(weights.shape[1]))).max() or 1, weights.sum(1).max()
 
 
-def _radial_graph(axes: Any, probe: dict[str, Any], i: int) -> None:
+def _radial_graph(axes: Any, measured: dict[str, Any], i: int) -> None:
     weights, words, truth = (
-        np.array(probe[name][i]) for name in ("between_words", "words", "truth")
+        np.array(measured[name][i]) for name in ("between_words", "words", "truth")
     )
-    m, (strongest, most) = len(words), _scales(probe)
+    m, (strongest, most) = len(words), _scales(measured)
     angles = np.pi / 2 - 2 * np.pi * (np.arange(m) + 0.5) / m
     places = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     colours = [OURS if word else GREY for word in words]
@@ -52,7 +52,7 @@ def _radial_graph(axes: Any, probe: dict[str, Any], i: int) -> None:
             )
         )
     axes.scatter(*places.T, s=_LARGEST * weights.sum(0) / most, c=colours, zorder=3)
-    for j, name in enumerate(probe["labels"]):
+    for j, name in enumerate(measured["labels"]):
         left, wrong = places[j, 0] < 0, truth[j] == 1 - words[j]
         axes.text(
             *1.1 * places[j],
@@ -72,11 +72,11 @@ def _radial_graph(axes: Any, probe: dict[str, Any], i: int) -> None:
 
 @styled
 def plot_word_attention(
-    probe: dict[str, Any], photos: np.ndarray | None = None, image: int = 0
+    measured: dict[str, Any], photos: np.ndarray | None = None, image: int = 0
 ) -> Figure:
     """The radial graph of one image."""
     figure = Figure(figsize=(5.5, 5.6))
-    _radial_graph(axes := figure.subplots(), probe, image)
+    _radial_graph(axes := figure.subplots(), measured, image)
     if photos is not None:
         inset = axes.inset_axes((0, 0.82, 0.17, 0.17))
         inset.imshow(photos[image])
@@ -85,9 +85,9 @@ def plot_word_attention(
 
 
 @styled
-def plot_word_key(probe: dict[str, Any]) -> Figure:
+def plot_word_key(measured: dict[str, Any]) -> Figure:
     """What the colours, the widths and the areas of those graphs mean."""
-    figure, (strongest, most) = Figure(figsize=(5.5, 1.7)), _scales(probe)
+    figure, (strongest, most) = Figure(figsize=(5.5, 1.7)), _scales(measured)
     keys: list[Any] = [
         (OURS, "o", "", "Word: present (bold name)"),
         (GREY, "o", "", "Word: absent"),
@@ -95,7 +95,7 @@ def plot_word_key(probe: dict[str, Any]) -> Figure:
         (GREY, "", "-", "Attention to an absent word"),
         ("black", "", "", "✓ The true label is present"),
         (WRONG, "", "", "Red name: the word is wrong"),
-    ] + [("black", "", "", "? The true label is unknown")] * bool(np.min(probe["truth"]) < 0)
+    ] + [("black", "", "", "? The true label is unknown")] * bool(np.min(measured["truth"]) < 0)
     handles = [Line2D([], [], color=c, marker=m, linestyle=s, label=text) for c, m, s, text in keys]
     inks = ["black" if marker or line else colour for colour, marker, line, _ in keys]
     for share in 1, 0.5, 0.2:
@@ -110,22 +110,22 @@ def plot_word_key(probe: dict[str, Any]) -> Figure:
 
 # %% ../../nbs/lib/reporting/attention_plots.ipynb #ccc3cac6
 @styled
-def plot_mean_maps(probe: dict[str, Any]) -> Figure:
+def plot_mean_maps(measured: dict[str, Any]) -> Figure:
     """Each attribute's map, averaged over images."""
-    columns, maps = 8 if len(probe["labels"]) > 18 else 6, probe["mean_maps"]
+    columns, maps = 8 if len(measured["labels"]) > 18 else 6, measured["mean_maps"]
     grid = MapGrid(-(-len(maps) // columns), columns, maps)
-    for axes, name, weights in zip(grid.axes.flat, probe["labels"], maps, strict=False):
+    for axes, name, weights in zip(grid.axes.flat, measured["labels"], maps, strict=False):
         grid.draw(axes, weights, name)
     return grid.figure
 
 
 @styled
-def plot_image_maps(probe: dict[str, Any], photos: np.ndarray | None = None) -> Figure:
+def plot_image_maps(measured: dict[str, Any], photos: np.ndarray | None = None) -> Figure:
     """For each image, the maps of the eight predicted attributes with the sharpest peaks."""
-    grid = MapGrid(len(probe["maps"]), 8, probe["maps"])
-    for i, maps in enumerate(np.array(probe["maps"])):
-        sharpest = [j for j in np.argsort(-maps.max((1, 2))) if probe["words"][i][j]]
+    grid = MapGrid(len(measured["maps"]), 8, measured["maps"])
+    for i, maps in enumerate(np.array(measured["maps"])):
+        sharpest = [j for j in np.argsort(-maps.max((1, 2))) if measured["words"][i][j]]
         for axes, j in zip(grid.axes[i], sharpest, strict=False):
             photo = None if photos is None else photos[i]
-            grid.draw(axes, maps[j], f"{i + 1}: {probe['labels'][j]}", photo)
+            grid.draw(axes, maps[j], f"{i + 1}: {measured['labels'][j]}", photo)
     return grid.figure

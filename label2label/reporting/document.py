@@ -60,7 +60,7 @@ def _mentions(code: str, name: str) -> bool:
 
 
 class Document:
-    """What the notebook `name` shows."""
+    """Collects the findings, tables and figures that the notebook `name` shows."""
 
     def __init__(self, name: str) -> None:
         self.name = self.file_prefix = name  # the second begins the name of each download
@@ -92,12 +92,12 @@ class Document:
         return {name: html for cell in self._cells.values() for name, html in cell.shown.items()}
 
     def note(self, text: str) -> None:
-        """A sentence for the top of the page."""
+        """Add a sentence to the context at the top of the page."""
         self._cell().notes.append(text)
         display(HTML(fragment("<p>{{ text }}</p>", text=text)))
 
     def finding(self, *texts: str) -> None:
-        """Results, each in a sentence or two."""
+        """Add results to the page's list of findings, each in a sentence or two."""
         self._cell().findings += texts
         display(HTML(fragment("<p><b>{{ text }}</b></p>", text=" ".join(texts))))
 

@@ -19,7 +19,7 @@ from .tables import METRIC_NAMES, main_metric, published_table, values
 
 # %% ../../nbs/lib/reporting/findings.ipynb #717dcfe2
 def headline(study: Study, name: str, records: Sequence[Record]) -> str:
-    """A method's main figure, beside guessing and the published one."""
+    """A sentence with a method's main figure, the majority baseline and the published figure."""
     metric = main_metric(study.dataset)
     metric = "mAP" if values(records, metric).empty else metric  # a head that only ranks
     measured = values(records, metric)
@@ -39,7 +39,7 @@ def headline(study: Study, name: str, records: Sequence[Record]) -> str:
 
 
 def ranking(study: Study, results: Results, comparisons: Sequence[Comparison]) -> str:
-    """The rows from best to worst, and whether all beat guessing."""
+    """A sentence that ranks the rows, and says whether all beat the majority baseline."""
     metric = main_metric(study.dataset)
     rows = {
         name: results[row]
@@ -61,7 +61,7 @@ def ranking(study: Study, results: Results, comparisons: Sequence[Comparison]) -
 
 # %% ../../nbs/lib/reporting/findings.ipynb #4ac219a2
 def attribute_findings(table: pd.DataFrame) -> list[str]:
-    """About `tables.attribute_errors`."""
+    """Sentences on the easiest and hardest attributes, from `tables.attribute_errors`."""
     table = table.iloc[:-1].set_index("Attribute")
     ours = table.iloc[:, 0].dropna()
     found = [
@@ -78,7 +78,7 @@ def attribute_findings(table: pd.DataFrame) -> list[str]:
 
 
 def epoch_finding(table: pd.DataFrame) -> str:
-    """About `run_tables.epoch_choice`."""
+    """A sentence on what choosing the epoch on the test split would have gained."""
     gain = table["It would have added"].mean()
     if np.isnan(gain):
         return (
@@ -89,7 +89,7 @@ def epoch_finding(table: pd.DataFrame) -> str:
 
 
 def revision_finding(table: pd.DataFrame) -> str:
-    """About `tables.revisions`."""
+    """A sentence on how many answers the language model corrected and spoiled."""
     mean = table.mean()
     return (
         f"Per run, the language model corrected {mean['Corrected']:,.0f} of the AQN's test "
@@ -99,7 +99,7 @@ def revision_finding(table: pd.DataFrame) -> str:
 
 
 def norm_finding(table: pd.DataFrame) -> str:
-    """About the table of the logits' BatchNorm: what it gives, and what the language model does."""
+    """A sentence on the effect of the BatchNorm on the logits."""
     rows = table.set_index("Row").dropna(subset="Its own AQN")
     if rows.empty:
         return "The effect of the logits' BatchNorm was not measured."
@@ -113,9 +113,9 @@ def norm_finding(table: pd.DataFrame) -> str:
     )
 
 
-def attention_finding(probe: dict[str, Any]) -> str:
+def attention_finding(measured: dict[str, Any]) -> str:
     """How far the pictured attention is from uniform."""
-    weights = np.array(probe["between_words"])
+    weights = np.array(measured["between_words"])
     return (
         "In the pictured head, a word gives its favourite word "
         f"{100 * weights.max(-1).mean():.0f} % of its attention on average. "
@@ -124,7 +124,7 @@ def attention_finding(probe: dict[str, Any]) -> str:
 
 
 def data_findings(statistics: dict[str, Any]) -> list[str]:
-    """About `probes.data_statistics`."""
+    """Sentences on a data set's labels, from `measurements.data_statistics`."""
     names, counts = statistics["labels"], statistics["labels_per_image"]
     metric = "error" if "error" in statistics["commoner_value"] else "mAP"
     pairs = np.triu(np.nan_to_num(np.array(statistics["correlation"], dtype=float)), 1)

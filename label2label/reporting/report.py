@@ -105,7 +105,7 @@ def plain_budget(records: Sequence[Record]) -> str:
 
 
 def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
-    """Why the figures might be mistaken for something they are not."""
+    """Warnings for the top of a report, such as that its data is synthetic or a pilot."""
     found = []
     if data and data["synthetic"]:
         found.append(
@@ -154,7 +154,7 @@ _VERDICTS = (
 
 
 class Report(Document):
-    """What the notebook `name` shows. `variant` holds its own parameters that were changed."""
+    """A report's page and JSON. `variant` holds the notebook's own parameters that were changed."""
 
     def __init__(self, name: str, study: Study, variant: dict[str, Any] | None = None) -> None:
         super().__init__(name)
@@ -176,7 +176,9 @@ class Report(Document):
     ) -> None:
         """The tables from `claims.judge` and `claims.seed_table`; they go to the top of the
         page."""
-        leading = table.drop_duplicates("Claim")  # a matched comparison comes before its twin
+        leading = table.drop_duplicates(
+            "Claim"
+        )  # a matched comparison comes before the published one
         counts = (f"{word}, {n}" for word, n in leading["Verdict"].value_counts().items())
         text = f"Verdicts on {len(leading)} claims: {'; '.join(counts)}."
         if len(inside := leading.get("Inside our interval", pd.Series()).dropna()):

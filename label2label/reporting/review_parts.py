@@ -73,7 +73,7 @@ def plot_calibration(names: Sequence[str], probabilities: np.ndarray, truth: np.
 _CARDS = """<div class="cards">{% for data, cell in cards %}<figure>
 {% if data %}<img alt="" src="data:image/jpeg;base64,{{ data }}">{% endif %}
 <figcaption><b>{{ cell.label }}</b> is marked {{ "present" if cell.given else "absent" }};
-{{ "%.0f" % (100 * cell.doubt) }} % doubt.<br>{{ cell.image }} ({{ cell.split }})
+{{ "%.0f" % (100 * cell.doubt) }} % likely to be wrong.<br>{{ cell.image }} ({{ cell.split }})
 </figcaption></figure>{% endfor %}</div>"""
 
 

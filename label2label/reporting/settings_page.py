@@ -31,7 +31,7 @@ def _meaning(part: type[Options], name: str) -> str:
     if not (found := re.search(rf"# (.*)\.\n    {name}: |\n    {name}: .*  # (.*)", source)):
         raise ValueError(f"The setting {name} needs a comment.")
     text, kind = found[1] or found[2], part.model_fields[name].annotation
-    choices = f" ({', '.join(get_args(kind))})" if get_origin(kind) is Literal else ""
+    choices = f" ({', '.join(map(str, get_args(kind)))})" if get_origin(kind) is Literal else ""
     return text[0].upper() + text[1:] + choices
 
 

@@ -150,7 +150,7 @@ def with_norm_named(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare_all(study: Study, results: Results, comparison: Comparison) -> pd.DataFrame:
-    """`compare`, for each metric that the paper gives on this data set."""
+    """The table of `compare`, repeated for each metric that the paper gives on this data set."""
     metrics = published_table(comparison, study.dataset)["metric"].unique()
     if len(metrics) < 2:
         return compare(study, results, comparison)
@@ -255,7 +255,7 @@ def epoch_choice(records: Sequence[Record]) -> pd.DataFrame:
 
 
 def run_list(records: Sequence[Record]) -> pd.DataFrame:
-    """Where each figure comes from."""
+    """A table of the runs behind a report."""
     validated = [record["validation"] for record in records if record["validation"]]
     metric = "error" if all("error" in validation for validation in validated) else "mAP"
     lines = []

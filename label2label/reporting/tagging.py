@@ -33,7 +33,7 @@ def _baseline(records: Sequence[Record], metric: str) -> float:
 
 
 def measured(results: Results, comparison: Comparison, pattern: str) -> pd.DataFrame:
-    """The mean of each metric that fits `pattern`, and below the rows what doing nothing gives."""
+    """Each row's mean of the metrics that match `pattern`, with a baseline row below."""
     records = next(results[row] for row in comparison.rows.values() if results[row])
     keys = [key for key in records[0]["test"]["metrics"]["final"] if re.fullmatch(pattern, key)]
     keys.sort(key=lambda key: (key.startswith("gzsl"), key.endswith("mAP")))
@@ -204,7 +204,7 @@ def frequency_finding(results: Results, metrics: Sequence[str]) -> str:
 
 
 def offset_findings(table: pd.DataFrame) -> list[str]:
-    """About `offset_effect`, if it applies."""
+    """Sentences on how much of the zero-shot mAP is due to our log-softmax, if it is on."""
     return [
         "Every row's mAP here uses log-softmax scores, which is our addition. With the paper's "
         f"raw scores, LESA's ZSL mAP is {raw:.2f} and not {ours:.2f}. "
@@ -215,7 +215,7 @@ def offset_findings(table: pd.DataFrame) -> list[str]:
 
 
 def localization_finding(table: pd.DataFrame, labels: str) -> str:
-    """About `localization`."""
+    """A sentence on whether LESA's attention localises better than the centre."""
     if LESA_NAME not in set(table["Row"]):
         return "Localisation was not measured: it needs boxes."
     ours, centre, _ = table.set_index("Row").loc[LESA_NAME]

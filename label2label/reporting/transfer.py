@@ -35,7 +35,7 @@ def _line(name: str, records: Sequence[Record], output: str = "final") -> dict[s
 
 
 def result_table(rows: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
-    """Each row, the first one's two parts, and the majority baseline."""
+    """The test metrics of each row, of the first one's heads and probe, and of the baseline."""
     lines, first = [_line(*row) for row in rows.items()], next(iter(rows.values()))
     lines[1:1] = [
         _line("Its heads alone", first, "heads"),
@@ -120,8 +120,8 @@ def _gap(differences: np.ndarray) -> Gap:
     return paired_gap(differences[:, 0], differences[:, 1:])
 
 
-def known_table(probes: Sequence[dict[str, list[float]]]) -> pd.DataFrame:
-    errors = {name: np.array([probe[name] for probe in probes]) for name in probes[0]}
+def known_table(measured: Sequence[dict[str, list[float]]]) -> pd.DataFrame:
+    errors = {name: np.array([each[name] for each in measured]) for name in measured[0]}
     names = {
         "model": "Half known, to the model",
         "regression": "Half known, to a logistic regression",

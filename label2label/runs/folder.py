@@ -47,7 +47,7 @@ def _whole(arrays: dict[str, np.ndarray], name: str, labels: int, fill: float) -
 
 @dataclass(frozen=True)
 class RunFolder:
-    """A run, without its network."""
+    """Reads and writes a run's files, except its weights. It needs no torch."""
 
     folder: Path
 
@@ -92,14 +92,15 @@ class RunFolder:
         save_arrays(self.folder / f"{part}.safetensors", {"scores": scores, "truth": truth})
 
     def held_out(self, part: str) -> tuple[np.ndarray, np.ndarray] | None:
-        """The scores and true labels (N, M) of one of `_HELD_OUT`, if they were kept."""
+        """The scores and true labels (N, M) of "out_of_fold", "validation" or "inherited", or
+        None."""
         if not (path := self.folder / f"{part}.safetensors").is_file():
             return None
         arrays, _ = load_arrays(path)
         return arrays["scores"], arrays["truth"]
 
     def tuning_scores(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """All held-out scores but those of the test split."""
+        """All held-out scores and labels except the test split's, for fitting thresholds."""
         if not (kept := list(filter(None, map(self.held_out, _HELD_OUT)))):
             return None
         scores, truth = map(np.concatenate, zip(*kept, strict=True))
@@ -150,7 +151,7 @@ class RunFolder:
         return Path(source) if changed else None
 
     def table(self, labels: Any = None, images: Any = None, **columns: Any) -> LabelTable:
-        """The run's data as it split them. Format 1 has to be given its label file again."""
+        """The run's label table with its split. Format 1 has to be given its label file again."""
         (names, split), name = self.split(), self.identity["data"]["name"]
         if labels is None and (path := self.folder / "labels.safetensors").is_file():
             arrays, notes = load_arrays(path)

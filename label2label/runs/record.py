@@ -17,7 +17,7 @@ from ..files import read_json
 # %% ../../nbs/lib/runs/record.ipynb #7001705f
 @dataclass
 class History:
-    """What has happened so far; a checkpoint stores it as JSON."""
+    """A run's losses, validations and times so far. A checkpoint stores it as JSON."""
 
     step: int = 0
     seconds: float = 0.0  # decoding, training, validating and saving

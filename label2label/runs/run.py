@@ -24,7 +24,7 @@ from .storage import load_tensors, save_tensors
 # %% ../../nbs/lib/runs/run.ipynb #e56acac2
 @dataclass(frozen=True)
 class Run(RunFolder):
-    """A run's folder."""
+    """A run's folder, with methods to save and load its network."""
 
     def has_weights(self) -> bool:
         """Whether the weights are there and undamaged."""

@@ -39,7 +39,7 @@ def _range(given: Any) -> Range | None:
 
 
 class Recipe(BackboneOptions):
-    """The backbone, the input and the optimisation."""
+    """The settings that decide a result: the backbone, the input and the optimisation."""
 
     # The input's height and width, as 128x64; or one number for both.
     size: Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_square)] = (250, 250)
@@ -84,8 +84,9 @@ class Recipe(BackboneOptions):
     keep: Literal["best", "last", "average"] = "best"
     refit: bool = False  # train on the validation images too, and so validate nothing
     parent: str | None = None  # a method that is trained first, and frozen
-    zero_shot: NonNegativeInt | None = None  # the fold whose labels stay unseen
-    folds: NonNegativeInt = 0  # 2 or more: a head for each fold, and a linear probe
+    zero_shot: NonNegativeInt | None = None  # which of the data set's sets of labels stays unseen
+    # 2 or more: transfer, with a head for each cross-validation fold, and a linear probe.
+    folds: NonNegativeInt = 0
     feature_dropout: float = Field(0.0, ge=0, lt=1)  # with `folds`: the share of channels dropped
     init: str | None = None  # set by --init: a digest of the weights that training starts from
     init_images: NonNegativeInt = 0  # set by --init: the earlier training images that are not here
@@ -129,14 +130,14 @@ class Recipe(BackboneOptions):
 
 
 class Runtime(Options):
-    """How a run is carried out."""
+    """The settings that change how a run is computed, and not its result."""
 
     # Of training; auto takes the quickest that the device has.
     precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
     compile: bool = False  # torch.compile the network; on a CPU this needs a C++ compiler
     loader_workers: NonNegativeInt | None = None  # by default none on a CPU, and up to 8 with CUDA
-    cache_mb: NonNegativeFloat = 2048  # the frames of a split that need more go to disk
-    cache_features: bool = True  # those of a frozen backbone, if nothing is augmented
+    cache_mb: NonNegativeFloat = 2048  # memory for a split's resized images; more go to disk
+    cache_features: bool = True  # cache a frozen backbone's features, if nothing is augmented
     score_test: bool = True  # false for tuning: the test split is never scored
     watch_test: bool = False  # also note the test error of each epoch; it decides nothing
     init_from: str | None = None  # set by --init: the folder of that run

@@ -38,7 +38,7 @@ TRAINER_REVISION = 1  # raise it with any fix to the data path or the loop that 
 
 @dataclass(frozen=True)
 class RunSpec:
-    """One run, before it is trained."""
+    """The specification of one run: its data set, method, seed and settings."""
 
     dataset: str
     method: str
@@ -51,7 +51,8 @@ class RunSpec:
 
     @property
     def plan(self) -> str:
-        """The key without the data's content, which lets records be found without the data."""
+        """A hash of the specification without the data, so records can be found without the
+        data."""
         settings = [departures(part, self.method) for part in (self.recipe, self.options)]
         revisions = [TRAINER_REVISION, head_type(self.method).revision]
         return fingerprint(
@@ -77,14 +78,14 @@ class RunSpec:
         return self.runtime.cache_features and recipe.freeze_backbone and not varies
 
     def key(self, table: LabelTable) -> str:
-        """The name of this run on `table`."""
+        """A hash of the specification and of `table`, which names the run."""
         protocol: list[Any] = [table.box_digest] if table.boxes else []
         if self.recipe.zero_shot is not None:
             protocol.append(table.seen(self.recipe.zero_shot).tolist())
         return fingerprint(self._content(table) + protocol)
 
     def first_key(self, table: LabelTable) -> str:
-        """Its name in format 1, which left out the boxes and the unseen labels."""
+        """The key that format 1 gave this run. It left out the boxes and the unseen labels."""
         return fingerprint(self._content(table))
 
     def is_stored_as(self, stored: dict[str, Any]) -> bool:
@@ -116,7 +117,7 @@ class RunSpec:
         return content
 
     def as_split(self, table: LabelTable) -> LabelTable:
-        """`table` as this run splits it."""
+        """Apply `most_images` and `refit` to the split of `table`."""
         if most := self.recipe.most_images:
             train = table.rows("train")
             unused = np.delete(train, first_drawn(table.images[train], most))
@@ -126,7 +127,7 @@ class RunSpec:
         return replace(table, split=np.where(table.split == "val", "train", table.split))
 
     def label_space(self, table: LabelTable) -> LabelSpace:
-        """What the head is told about the labels of `table`."""
+        """The names, frequencies and vectors of the labels of `table`, for building the head."""
         vectors = (
             torch.from_numpy(label_vectors(table.labels, self.vectors)) if self.vectors else None
         )
@@ -198,7 +199,7 @@ def specify(
     seed: int = 0,
     settings: Settings | None = None,
 ) -> RunSpec:
-    """The run that a profile describes, amended by `settings`."""
+    """Make the specification that a profile describes, amended by `settings`."""
     profile, given = profile or default_profile(dataset), settings or {}
     parts: list[type[Options]] = [
         Recipe,

@@ -67,7 +67,7 @@ def cache_bytes(backbone: Backbone, images: int) -> int:
 
 
 class Features:
-    """The features (h, w, C) of `paths`, by position. It stands in for `Frames`."""
+    """The cached features (h, w, C) of `paths`, by position. Missing ones are computed."""
 
     def __init__(
         self, backbone: Backbone, paths: list[Path], framing: Framing, dtype: torch.dtype

@@ -50,7 +50,7 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 
 def scoring_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The same, for a finished model."""
+    """The dtype for scoring a finished model. On a CPU, "auto" means fp32."""
     return choose_dtype(
         "fp32" if (precision, device.type) == ("auto", "cpu") else precision, device
     )
@@ -79,7 +79,7 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def returning_freed_memory() -> Iterator[None]:
-    """For work that makes and drops whole copies of the weights, do the opposite for a while."""
+    """Make glibc give large freed blocks back, while whole weights are being copied."""
     if platform.libc_ver()[0] == "glibc":
         mmap_max, libc = -4, ctypes.CDLL(None)
         libc.mallopt(mmap_max, 65_536)  # the default
@@ -147,7 +147,7 @@ def provenance(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
 
 # %% ../../nbs/lib/training/hardware.ipynb #e56092ad
 def make_accelerator() -> Accelerator:
-    """This process's place among those that `accelerate launch` started, if any."""
+    """Create the Accelerate `Accelerator` for one or several processes."""
     handlers = [
         DistributedDataParallelKwargs(find_unused_parameters=True),
         InitProcessGroupKwargs(backend=None, timeout=timedelta(days=14)),

@@ -32,7 +32,7 @@ from ..runs.spec import RunSpec
 # %% ../../nbs/lib/training/initialization.ipynb #7fd732cf
 @torch.no_grad()
 def start_at_prior(head: Head, frequencies: Sequence[float]) -> None:
-    """Set the bias of each of the head's logits; a BatchNorm on them has the last word."""
+    """Set each logit's bias to its label's log-odds; with a BatchNorm, that layer's bias."""
     layers: list[Any] = [
         part.norm or part for part in head.modules() if isinstance(part, Classifier)
     ]
@@ -70,7 +70,7 @@ def absent_images(table: LabelTable, earlier: RunFolder) -> int:
 
 
 def keep_splits(table: LabelTable, earlier: RunFolder) -> LabelTable:
-    """`table`, in which no image of the `earlier` run has changed its split."""
+    """Give each image of `table` the split that it had in the `earlier` run or an ancestor."""
     if not (earlier.folder / "split.csv").is_file():  # an imported model
         return table
     lineage, recipe = read_lineage(earlier), earlier.identity["spec"]["recipe"]
@@ -152,7 +152,7 @@ def name_taggers(network: Network, backbone: str, names: tuple[str, ...]) -> Non
 
 
 def first_network(spec: RunSpec, labels: LabelSpace, parent: Run | None, resumes: bool) -> Network:
-    """The network before its first step. If it `resumes`, only what a checkpoint lacks matters."""
+    """Build the initial network. If it `resumes`, weights that a checkpoint has are skipped."""
     recipe, earlier = spec.recipe, None
     needed = recipe.freeze_backbone or not resumes
     if recipe.init and needed:

@@ -32,7 +32,7 @@ def loader_workers(spec: RunSpec, accelerator: Accelerator) -> int:
 def feed(
     source: Source, spec: RunSpec, table: LabelTable, accelerator: Accelerator, history: History
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """The images and targets of the steps that are left. Waiting for them goes into `history`."""
+    """Yield the images and targets of the remaining steps, and note the wait in `history`."""
     recipe, rows, device = spec.recipe, table.training_rows(), accelerator.device
     share = accelerator.process_index, accelerator.num_processes
     batches = TrainingBatches(

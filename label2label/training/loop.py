@@ -23,7 +23,7 @@ from ..data.table import LabelTable
 from ..errors import UserError
 from ..models.backbones import Backbone
 from ..models.distributed import whole_batch
-from ..models.fast.copies import training_twin
+from ..models.fast.copies import training_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..progress import progress
@@ -120,7 +120,7 @@ def save_checkpoint(
     best: Mapping[str, Tensor],
     history: Any,
 ) -> None:
-    """All that a run needs in order to go on."""
+    """Save the weights, the optimiser's state, the weights to keep and the history."""
     parts = {"network": network.state_dict(), "best": best} | optimizer.state_dict()["state"]
     flat = {
         f"{part}/{name}": torch.as_tensor(value)
@@ -225,9 +225,9 @@ class Trainer:
         """Train to the end, and leave the weights to keep in the network."""
         spec, history, first = self.spec, self.history, self.accelerator.is_main_process
         trained, source = inputs_for(self.network, spec, self.table, "train")
-        twin = training_twin(trained, spec.runtime.compile).train()
+        fast = training_copy(trained, spec.runtime.compile).train()
         # Placing it again would copy its BatchNorm statistics, which must stay the network's own.
-        model = self.accelerator.prepare_model(twin, device_placement=False)
+        model = self.accelerator.prepare_model(fast, device_placement=False)
         with progress(
             self.title, self.total, "step", initial=history.step, disable=not first
         ) as bar:

@@ -20,10 +20,10 @@ from torch import Tensor
 from ..data.splits import first_drawn, folds
 from ..data.table import LabelTable
 from ..errors import UserError
-from ..models.fast.copies import apply, snapshot_of
+from ..models.fast.copies import apply, prediction_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
-from ..models.transfer.head import Probe, Transfer
+from ..models.transfer.head import LinearProbe, Transfer
 from ..runs.lineage import read_lineage
 from ..runs.record import History
 from ..runs.run import Run
@@ -50,9 +50,9 @@ def _describe(network: Any, spec: RunSpec, table: LabelTable) -> list[Tensor]:
 
 def _choose_penalty(
     embeddings: Tensor, named: Tensor, truth: Tensor, fold: np.ndarray, count: int
-) -> tuple[float, list[Probe]]:
+) -> tuple[float, list[LinearProbe]]:
     """The penalty with the lowest out-of-fold loss, and its probe for each fold."""
-    best: tuple[float, float, list[Probe]] = np.inf, 0.0, []
+    best: tuple[float, float, list[LinearProbe]] = np.inf, 0.0, []
     for penalty in reversed(_PENALTIES):
         probes, loss = [], 0.0
         for held in (torch.from_numpy(fold == k) for k in range(count)):
@@ -69,7 +69,7 @@ def _fit_probes(
     data: tuple[Tensor, Tensor, Tensor],
     fold: np.ndarray,
     earlier: EarlierFit | None,
-) -> tuple[float, list[Probe]]:
+) -> tuple[float, list[LinearProbe]]:
     """Fit the head's own probe on all of `data`. Return its penalty, and a probe for each fold."""
     count = len(head.members)
     start = (copy.deepcopy(head.probe).cpu(), earlier.evidence()) if earlier else None
@@ -119,9 +119,11 @@ def _train_fold_head(
 
 
 @torch.no_grad()
-def _score_fold(network: Any, k: int, probe: Probe, spec: RunSpec, table: LabelTable) -> Tensor:
+def _score_fold(
+    network: Any, k: int, probe: LinearProbe, spec: RunSpec, table: LabelTable
+) -> Tensor:
     """The logits (2, n, M) of head `k` and of `probe`, for images that neither learned from."""
-    head, probe = snapshot_of(network.head.members[k]), probe.to(network.head.blend.device)
+    head, probe = prediction_copy(network.head.members[k]), probe.to(network.head.blend.device)
     parts = [
         torch.stack(
             [apply(head, x, torch.float32)["final"], probe(*network.head.probe_inputs(x)).cpu()]

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..models.transfer.head import Probe
+from ..models.transfer.head import LinearProbe
 
 # %% ../../nbs/lib/transfer/linear_probe.ipynb #9aca91dc
 def cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
-    """The sum over the known cells of `truth`, which holds 1, 0 and -1."""
+    """Binary cross-entropy, summed over the known labels of `truth` (1, 0, or -1)."""
     present, known = (truth == 1).to(logits), (truth >= 0).to(logits)
     return F.binary_cross_entropy_with_logits(logits, present, known, reduction="sum")
 
@@ -25,9 +25,9 @@ def fit_probe(
     named: Tensor,
     truth: Tensor,
     penalty: float,
-    earlier: tuple[Probe, Tensor] | None = None,
-) -> Probe:
-    """The probe for embeddings (N, C), and the tagger's scores and the true labels (N, M).
+    earlier: tuple[LinearProbe, Tensor] | None = None,
+) -> LinearProbe:
+    """Fit the probe to embeddings (N, C), the names' scores (N, M) and the true labels (N, M).
 
     `earlier` is a probe to continue from, and the curvature (M,) of the loss on its absent images.
     """
@@ -62,7 +62,7 @@ def fit_probe(
 
     optimizer.step(cost)
     weight, bias, by_name = (p.detach() * scale for p, scale in zip(free, scales, strict=True))
-    probe = Probe(*weight.shape)
+    probe = LinearProbe(*weight.shape)
     probe.weight, probe.by_name = weight / unit, by_name
     probe.bias = prior + bias - probe.weight @ centre - by_name * usual
     for name, start in earlier[0].named_buffers() if earlier else ():

@@ -39,7 +39,7 @@ def watch(event, arguments):
 sys.addaudithook(watch)
 scoring.scoring_batches, loop.Trainer.fit = counting, noting_weights
 network = get_run(spec, toy, folder / "run").load_network()[0]
-images = scoring_batches(scoring.frames_for(spec, toy, "test"), np.arange(239), 1)
+images = scoring_batches(scoring.images_for(spec, toy, "test"), np.arange(239), 1)
 notes["one_by_one"] = [network(image)["final"][0].tolist() for image in images]
 notes["backend"] = torch.distributed.get_backend()
 (folder / f"{torch.distributed.get_rank()}.json").write_text(json.dumps(notes))

@@ -41,7 +41,7 @@ def read_names(path: Path) -> list[str]:
 
 # %% ../../../nbs/lib/data/datasets/formats.ipynb #474c4e99
 def binary(values: Any, source: Path) -> np.ndarray:
-    """0/1 or -1/1 as 0/1."""
+    """Convert values that are 0/1 or -1/1 to 0/1, and refuse any others."""
     values = np.asarray(values)
     found = set(np.unique(values).tolist())
     if not (found <= {0, 1} or found <= {-1, 1}):

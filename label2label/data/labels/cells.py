@@ -35,7 +35,7 @@ def number(cell: str) -> float:
 
 
 def truth(cell: str) -> float:
-    """1, 0, -1, or NaN if it is blank."""
+    """Read a cell as yes (1), no (0), -1, or blank (NaN). Anything else raises `ValueError`."""
     if not ((value := number(cell)) in (-1, 0, 1) or math.isnan(value)):
         raise ValueError(cell)
     return value
@@ -51,7 +51,7 @@ def fits(parse: Parser, cell: str) -> bool:
 
 # %% ../../../nbs/lib/data/labels/cells.ipynb #64150f7b
 def plain_spaces(cell: str) -> str:
-    """A spreadsheet may leave no-break spaces, which JSON does not allow."""
+    """Replace the no-break spaces that a spreadsheet may leave, which JSON does not allow."""
     return re.sub(r"[^\S\t\n]", " ", cell)
 
 

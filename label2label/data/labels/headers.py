@@ -65,7 +65,7 @@ def _above(rows: Sequence[Sequence[str]], i: int, evidence: int) -> Header:
 
 
 def find_header(rows: Sequence[Sequence[str]], named: str | None = None) -> Header | None:
-    """The header among the first rows of a reading, if they look like a table."""
+    """Find the header among a file's first rows; None if they do not look like a table."""
     for i, cells in enumerate(rows):
         if len(cells) > 1 and file_column(cells) is not None:
             return _above(rows, i, BY_FILE)

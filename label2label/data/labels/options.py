@@ -30,7 +30,7 @@ class ColumnOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Columns:
-    """Those options, checked."""
+    """The validated options for reading a label file."""
 
     image_column: str | None = None
     label_column: tuple[str, ...] = ()  # each holds one label's yes and no, or tags
@@ -68,7 +68,7 @@ class Columns:
         return {name: value for name, value in asdict(self).items() if value}
 
     def arguments(self) -> list[str]:
-        """The same, as the command line takes them."""
+        """The options that were set, as command-line arguments."""
         return [
             word
             for name, value in self.given().items()

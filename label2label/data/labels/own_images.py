@@ -66,7 +66,7 @@ def read_own(
     skip_bad: bool = False,
     options: Columns | None = None,
 ) -> LabelTable:
-    """The table of a label file or a DataFrame. With `skip_bad`, of the images that decode."""
+    """Read a user's labels and find their images. `skip_bad` leaves out those that fail."""
     in_memory = hasattr(source, "to_csv")
     listing = read_labels(source.map(_stored) if in_memory else source, unknown, options)
     root = Path(images or (Path() if in_memory else Path(source).parent)).expanduser().absolute()

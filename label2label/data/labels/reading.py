@@ -34,7 +34,7 @@ from ...errors import MOST_LABELS, UserError, check_limit, some
 # %% ../../../nbs/lib/data/labels/reading.ipynb #b20f26ac
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """A file's content, before any image is looked for."""
+    """The image names, labels and splits in a file, before any image is looked for."""
 
     images: np.ndarray
     labels: tuple[str, ...]

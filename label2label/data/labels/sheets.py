@@ -63,14 +63,14 @@ class Column:
         return list(map(clean, self.written[:count].to_pylist()))
 
     def misfits(self, parse: Parser) -> np.ndarray:
-        """The rows that `parse` cannot read."""
+        """The numbers of the rows whose cell `parse` cannot read."""
         if parse is number and self._floats is not None:
             return np.empty(0, int)
         codes, texts = self.distinct
         return np.flatnonzero(np.array([not fits(parse, text) for text in texts])[codes])
 
     def values(self, parse: Parser) -> np.ndarray:
-        """The cells as numbers; there must be no misfit."""
+        """The cells as numbers. `parse` must be able to read them all."""
         if parse is number and self._floats is not None:
             return self._floats
         codes, texts = self.distinct
@@ -86,7 +86,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
-    """The table in a file."""
+    """A file's table as named columns of text, with each row's number for error messages."""
 
     source: str
     lines: list[int]  # each row's number in the file
@@ -202,8 +202,8 @@ def _from_text(data: bytes, path: Path, options: Columns) -> Sheet:
         if header:
             width = len(top[header.place or 0])
             fitting = any(len(cells) >= width for cells in top[header.body :])
-            doubts = header.evidence == BY_WIDTH, not fitting, separator == " ", header.evidence
-            ranked.append((doubts, header.place is None, order, header))
+            faults = header.evidence == BY_WIDTH, not fitting, separator == " ", header.evidence
+            ranked.append((faults, header.place is None, order, header))
     *_, order, header = min(ranked, default=(2, None))
     rows = loading.text_rows(data, path, encoding, _SEPARATORS[order])
     return _table(str(path), rows, header, options)

@@ -27,7 +27,8 @@ _Said = list[tuple[str, float]] | None  # a cell's tags with their values; None 
 
 @dataclass(frozen=True, eq=False)
 class Listed:
-    """Some labels, and the cells that a file states. The others hold their image's `rest`."""
+    """Labels in sparse form: (image, label, value) triples, and each image's `rest` for the
+    others."""
 
     labels: list[str]
     image: np.ndarray

@@ -166,7 +166,7 @@ def export(
     labels: Any,
     images: Any,
 ) -> dict[str, Any]:
-    """See `Model.export`."""
+    """Write `model` as an ONNX file and describe it. `Model.export` explains the options."""
     onnx, precision, price = need("onnx"), "int8" if int8 else "fp32", dict[str, Any]()
     check_output(out, EXPORT_MARK, overwrite)
     if int8 and not run:

@@ -48,7 +48,7 @@ def distance(scores: np.ndarray, known: Any, kind: str) -> float:
 
 
 def metadata(model: Model, check: dict[str, Any]) -> dict[str, str]:
-    """What an export says about `model`."""
+    """The metadata to store in the export of `model`, as JSON texts."""
     thresholds = {name: list(model.thresholds(name).values()) for name in ("f1", "balanced")}
     content: dict[str, Any] = {"labels": model.labels, "kind": model.kind, "thresholds": thresholds}
     content |= {"framing": asdict(model.framing), "choices": model.choices, "check": check}
@@ -70,7 +70,7 @@ def _plain_errors(path: Path) -> Iterator[None]:
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    """What `metadata` wrote."""
+    """Read an exported file's metadata."""
     with _plain_errors(path):
         stored = need("onnx").load(path, "protobuf", load_external_data=False).metadata_props
         notes = {entry.key: json.loads(entry.value) for entry in stored if entry.key in _KEYS}

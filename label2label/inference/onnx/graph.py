@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from .runtimes import need
-from ...models.fast.copies import snapshot_of
+from ...models.fast.copies import prediction_copy
 from ...models.network import Network
 
 # %% ../../../nbs/lib/inference/onnx/graph.ipynb #acffc85f
@@ -36,7 +36,7 @@ class _EndToEnd(nn.Module):
 def to_onnx(network: Network, size: tuple[int, int], fast: bool = True) -> Any:
     """The graph of `network`, for images of `size`. Only the benchmark asks for the plain one."""
     need("onnx"), need("onnxscript")
-    copied = snapshot_of(network) if fast else copy.deepcopy(network).requires_grad_(False)
+    copied = prediction_copy(network) if fast else copy.deepcopy(network).requires_grad_(False)
     model = _EndToEnd(copied).cpu().eval()
     model.to(memory_format=torch.contiguous_format)
     example = torch.zeros(2, *size, 3, dtype=torch.uint8)

@@ -24,7 +24,7 @@ Session = Callable[[np.ndarray], np.ndarray]
 
 
 def need(package: str) -> Any:
-    """One of the optional packages."""
+    """Import an optional ONNX package, or say how to install it."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
     try:
@@ -41,7 +41,7 @@ def installed() -> list[str]:
 
 
 def open_session(path: Path, runtime: str | None = None, precision: str = "fp32") -> Session:
-    """The first output of an ONNX file, as a function of its input. Only OpenVINO has bf16."""
+    """Open an ONNX file as a function from pixels to scores. Only OpenVINO has bf16."""
     runtime, asked = (
         runtime or [*installed(), RUNTIMES[-1]][0],
         os.environ.get("OMP_NUM_THREADS", ""),

@@ -20,7 +20,7 @@ _LONG = 512
 
 
 class FastAttention(nn.Module):
-    """A stand-in for `nn.MultiheadAttention` that shares its parameters."""
+    """A faster replacement for `nn.MultiheadAttention`, which shares its parameters."""
 
     def __init__(self, plain: nn.MultiheadAttention) -> None:
         super().__init__()
@@ -71,8 +71,8 @@ class FastAttention(nn.Module):
         else:
             share = len(query) / batch
         if share * m * d + wider < r * d:
-            folded = torch.einsum("bhme,hed->bhmd", q, w_k.view(h, -1, d)).flatten(1, 2)
-            scores = (key @ (folded[0] if share < 1 else folded).mT).mT.unflatten(1, (h, m))
+            projected = torch.einsum("bhme,hed->bhmd", q, w_k.view(h, -1, d)).flatten(1, 2)
+            scores = (key @ (projected[0] if share < 1 else projected).mT).mT.unflatten(1, (h, m))
         else:
             scores = q @ self._split(F.linear(key, w_k)).mT
         weights = self.weigh(scores)
@@ -86,7 +86,7 @@ class FastAttention(nn.Module):
 
 # %% ../../../nbs/lib/models/fast/attention.ipynb #13ccbd07
 class FastDecoder(nn.Module):
-    """A stand-in for a `Decoder` whose attention is `FastAttention`."""
+    """A faster replacement for `Decoder`, which uses `FastAttention`."""
 
     def __init__(self, plain: Decoder, fixed: bool = False) -> None:
         super().__init__()

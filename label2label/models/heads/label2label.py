@@ -42,7 +42,7 @@ class LanguageOptions(SecondStackOptions):
 
 
 def second_stack(options: SecondStackOptions, sees_image: bool = True) -> Decoder:
-    """The D layers that follow the AQN."""
+    """The language model's decoder: the D layers that follow the AQN."""
     if options.mlm_dropout is not None:
         options = options.model_copy(update={"dropout": options.mlm_dropout})
     return Decoder(options.mlm_layers, options, sees_image)
@@ -81,7 +81,7 @@ class TransformerLM(nn.Module):
         return self.classifier(self.decoder.from_table(table, rows, image))
 
     def read_blend(self, presence: Tensor, image: Regions) -> Tensor:
-        """The same, for words that are `presence` (B, M) present and otherwise absent."""
+        """Logits for soft words: each is its present and absent vectors, mixed by `presence`."""
         words = self.words[ABSENT].lerp(self.words[PRESENT], presence[..., None])
         return self.classifier(self.decoder(words + self.positions, image))
 

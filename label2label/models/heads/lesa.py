@@ -18,7 +18,7 @@ from ..losses import ranking_loss
 
 # %% ../../../nbs/lib/models/heads/lesa.ipynb #e3b167cf
 def diversity_loss(logits: Tensor) -> Tensor:
-    """For attention logits (B, M, R)."""
+    """Penalise attention maps that resemble each other. The logits are (B, M, R)."""
     unit = F.normalize(logits, dim=-1)
     cosines = (unit @ unit.mT).float()
     apart = cosines * (1 - torch.eye(logits.shape[1], device=unit.device))
@@ -28,13 +28,13 @@ def diversity_loss(logits: Tensor) -> Tensor:
 
 # %% ../../../nbs/lib/models/heads/lesa.ipynb #b5a94949
 def relevance_loss(scores: Tensor, unattended: Tensor, targets: Tensor) -> Tensor:
-    """For s, g and targets (B, C). An unknown label has y = 0."""
+    """Ask attention to score each label better than the mean region does. Inputs are (B, C)."""
     y = (2 * targets - 1).nan_to_num()
     return total(F.relu(-y * (scores - unattended)).sum())
 
 # %% ../../../nbs/lib/models/heads/lesa.ipynb #44368bf7
 def distribution_loss(by_attention: Tensor, targets: Tensor) -> Tensor:
-    """For each attention's scores (B, M, C) and targets (B, C)."""
+    """Penalise an attention that serves too many labels. The scores are (B, M, C)."""
     votes = by_attention.softmax(1) * (targets > 0.5)[:, None]
     return votes.sum(2).square().mean()
 

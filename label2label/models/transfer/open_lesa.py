@@ -21,7 +21,7 @@ from .tagger import Pooling, Tagger
 
 # %% ../../../nbs/lib/models/transfer/open_lesa.ipynb #090d57d9
 class OpenLESA(Tagger):
-    """What `--method lesa` is with `vectors=backbone`."""
+    """LESA on SigLIP's pooling. `--method lesa` builds this with `vectors=backbone`."""
 
     gives = "score"
 

@@ -42,8 +42,8 @@ class Pooling(nn.Module):
     def logits(self, tokens: Tensor, queries: Tensor) -> Tensor:
         """How well `queries` (K, C) match `tokens` (B, R, C), by head: (B, K, heads, R)."""
         by_head = queries.unflatten(1, self.to_keys.shape[:2])
-        folded = torch.einsum("khe,hec->khc", by_head, self.to_keys)
-        return (tokens @ folded.flatten(0, 1).T).mT.unflatten(1, folded.shape[:2]).float()
+        projected = torch.einsum("khe,hec->khc", by_head, self.to_keys)
+        return (tokens @ projected.flatten(0, 1).T).mT.unflatten(1, projected.shape[:2]).float()
 
     def forward(self, tokens: Tensor, weights: Tensor) -> Tensor:
         """The embeddings (B, K, C), of length one, for attention `weights` (B, K, heads, R)."""
@@ -79,7 +79,7 @@ def windows(rows: int, columns: int) -> Tensor:
 
 
 class Tagger(VectorHead):
-    """A head without anything to learn. `name` gives it its vectors."""
+    """A head that scores labels by their names and learns nothing. `name` sets the vectors."""
 
     gives: ClassVar[Literal["logit", "score"]] = "logit"
     background: Tensor
@@ -104,7 +104,7 @@ class Tagger(VectorHead):
         return copy.deepcopy(self).name(vectors, self.background)
 
     def compare(self, embeddings: Tensor) -> Tensor:
-        """z (..., M) for embeddings (..., C)."""
+        """Each name's score (..., M) against the background names, for embeddings (..., C)."""
         with torch.autocast(embeddings.device.type, enabled=False):
             others = (self.background @ self.vectors.T < 0.99).float()  # no name is its own rival
             rivals = (_TEMPERATURE * embeddings @ self.background.T).exp() @ others
@@ -116,7 +116,8 @@ class Tagger(VectorHead):
         return pooling(tokens, pooling.logits(tokens, pooling.query).softmax(-1))[:, 0]
 
     def views(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """For the whole image and each window: its attention (B, K, heads, R) and z (B, K, M)."""
+        """The attention (B, K, heads, R) and scores (B, K, M) of the whole image and each
+        window."""
         tokens = features.flatten(2).mT
         outside = ~windows(*features.shape[2:]).to(features.device)[:, None]
         weights = (self.pooling.logits(tokens, self.pooling.query) - 1e4 * outside).softmax(-1)
