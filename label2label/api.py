@@ -76,10 +76,10 @@ def train(
 ) -> "Run":
     """Train one run, resume it, or return it if it is finished.
 
-    `dataset` is a data set's name, a label file or a DataFrame. For the last two, `images` is the
-    folder of the images, and `unknown` says whether 0 or -1 means unknown. With `pilot`, training
-    goes on without the images that are missing. `init` is a run to continue from. `method` is by
-    default that run's, or else label2label.
+    `dataset` is a data set's name, a label file, a folder or a DataFrame. For your own data,
+    `images` is the folder of the images, and `unknown` says whether 0 or -1 means unknown. With
+    `pilot`, training goes on without the images that are missing. `init` is a run to continue
+    from. `method` is by default that run's, or else label2label.
     """
     from label2label.data.checks import table_warnings
     from label2label.data.registry import load_dataset
@@ -89,7 +89,7 @@ def train(
     if roles := table.reading.get("columns"):
         from label2label.data.labels.roles import roles_in_words
 
-        say(f"Columns: {roles_in_words(roles)}.")
+        say(f"Read {table.reading['layout']}. Columns: {roles_in_words(roles)}.")
 
     from label2label.fitting.request import requested
     from label2label.fitting.runner import get_run

@@ -18,7 +18,13 @@ import label2label
 from label2label import UserError
 from label2label.data.labels.options import Columns
 from label2label.data.labels.reading import read_labels
+from label2label.errors import NeedsOptions
 
+REFUSED = {
+    "stray_quote": "row 3",
+    "channel_files": "Each id has several files",
+    "label_first_no_header": "no header",
+}
 CASES = sorted(path.name for path in (ROOT / "tests" / "cases").iterdir())
 
 
@@ -28,7 +34,7 @@ def case(tmp_path, monkeypatch):
         shutil.copytree(ROOT / "tests" / "cases" / name, tmp_path, dirs_exist_ok=True)
         monkeypatch.chdir(tmp_path)
         expected = json.loads((tmp_path / "expected.json").read_text(encoding="utf-8"))
-        for i, image in enumerate(expected["image_files"]):
+        for i, image in enumerate(expected.get("image_files", [])):
             (path := tmp_path / "images" / image).parent.mkdir(parents=True, exist_ok=True)
             Image.new("RGB", (8, 8), (30 * i, 0, 0)).save(path)
         return expected, ["data", "check", expected["file"], "--images", "images", "--json"]
@@ -39,8 +45,8 @@ def case(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", CASES)
 def test_with_its_options_a_case_is_read_rightly(name, case):
     expected, check = case(name)
-    if name == "stray_quote":
-        assert "row 3" in command(*check, status=2).stderr
+    if name in REFUSED:
+        assert REFUSED[name] in command(*check, status=2).stderr
         return
     found = json.loads(command(*check, *expected["options"]).stdout)
     if name == "multi_hot":
@@ -51,28 +57,32 @@ def test_with_its_options_a_case_is_read_rightly(name, case):
     assert list(found["columns"].values()).count("image") == 1
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in CASES if name not in ("stray_quote", "multi_hot")]
-)
-def test_without_them_it_is_right_or_names_an_option(name, case):
-    expected, _ = case(name)
+PROPOSED = "box_rows chexpert choices label_called_group list_of_objects names_beside_numbers "
+PROPOSED += "nih_chest objects_with_boxes patient_column protein_atlas spaced_tags_odd_heading "
+PROPOSED += "tags_beside_flags url_beside_id json_lines"
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in (*REFUSED, "multi_hot")])
+def test_without_them_it_is_right_or_its_proposal_is_or_it_names_an_option(name, case):
+    expected, check = case(name)
     try:
         found = label2label.check_data(expected["file"], images="images")
+    except NeedsOptions:
+        message = command(*check, status=2).stderr
+        assert f"would give {len(expected['positives'])} labels" in message
+        found = json.loads(command(*shlex.split(message.splitlines()[-1])[1:]).stdout)
+        assert "Patient ID" not in expected["options"] or found["columns"]["Patient ID"] == "group"
     except UserError as error:
-        assert expected["options"] and expected["options"][0] in str(error)
-        assert "remove" not in str(error).lower()
-    else:
-        asks = expected["options"] and expected["options"][0] in " ".join(found["warnings"])
-        assert found["positives"] == expected["positives"] or asks
+        assert name not in PROPOSED.split() and expected["options"][0] in str(error)
+        return
+    if not (expected["options"] and expected["options"][0] in " ".join(found["warnings"])):
+        assert (found["images"], found["positives"]) == (expected["images"], expected["positives"])
+        assert expected.get("splits", {}).items() <= found["splits"].items()
 
 
-@pytest.mark.parametrize("name", ["chexpert", "nih_chest", "choices", "label_called_group"])
-def test_the_command_in_the_message_runs(name, case):
-    expected, check = case(name)
-    message = command(*check, status=2).stderr
-    assert name != "chexpert" or all(repr(c) in message for c in expected["options"][1::2])
-    found = json.loads(command(*shlex.split(message.splitlines()[-1])[1:]).stdout)
-    assert expected["positives"].items() <= found["positives"].items()
+def test_a_patient_column_that_is_passed_over_is_named(case):
+    _, check = case("patient_column")
+    assert "--group-column 'Patient ID'" in command(*check, "--label-column", "Findings").stderr
 
 
 def test_what_else_the_cases_ask_for(case):

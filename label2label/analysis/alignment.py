@@ -18,7 +18,8 @@ from scipy.special import expit
 
 from ..data.image_names import NameIndex
 from ..data.labels.options import Columns
-from ..data.labels.reading import Listing, read_labels, read_scores
+from ..data.labels.reading import Listing, read_scores
+from ..data.labels.sources import read_source
 from ..data.registry import READERS, load_dataset
 from ..data.sparse import select
 from ..data.table import SPLITS, choice_places
@@ -65,7 +66,7 @@ def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -
         table = table.with_labels(table.seen())
     else:
         options = options or dict(run.identity.get("data", {}).get("options", {}) if run else {})
-        return read_labels(labels, options.pop("unknown", None), Columns.of(options))
+        return read_source(labels, options.pop("unknown", None), Columns.of(options))
     given = table.images, table.labels, table.values, table.split, table.groups, table.choices
     return Listing(*given, roles={"split": "split"})
 

@@ -9,12 +9,14 @@ __all__ = ['held_out_scores', 'Review']
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ..data.labels.own_images import has_changed
 from ..data.sparse import count
 from ..errors import UserError, some
 from ..evaluation.label_errors import error_probabilities
@@ -94,9 +96,10 @@ class Review:
             and labels is None
         ):
             found.append("Some photos have changed since training, and this run cannot tell which.")
-        if labels is None and (source := run.changed_label_file()):
+        if labels is None and (source := run.source()) and has_changed(source):
             found.append(
-                f"{source.name} has changed since training, and this page uses the labels of then. "
+                f"{Path(source['path']).name} has changed since training, and this page uses the "
+                "labels of then. "
                 "For today's, name the file with --labels."
             )
         if labels is not None and (run.folder / "labels.safetensors").is_file():

@@ -17,7 +17,9 @@ from .options import Json, Overwrite, Set, key_values, reads_labels, show
 from ..errors import UserError
 
 # %% ../../nbs/lib/commands/measuring.ipynb #37635de9
-_Labels = Annotated[str | None, Option(help="A label file or a data set. Default: the run's own.")]
+_Labels = Annotated[
+    str | None, Option(help="A label file, folder or data set. Default: the run's.")
+]
 _Kind = Annotated[str, Option(help="probability, logit or score.")]
 _Split = Annotated[str | None, Option(help="train, val or test. Default for a file: every image.")]
 _TopK = Annotated[list[int] | None, Option(metavar="K ...", help="Add figures at these K.")]

@@ -28,7 +28,7 @@ Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Cha
 Pilot = Annotated[
     bool, Option("--pilot", "--skip-bad-images", help="Go on without the images that are missing.")
 ]
-Dataset = Annotated[str, Argument(help="A label file, or a data set's name.")]
+Dataset = Annotated[str, Argument(help="A label file, a folder, or a data set's name.")]
 Images = Annotated[Path | None, Option(help="The images' folder. Default: the label file's.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Let --out replace any kind of file.")]
@@ -69,6 +69,9 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "blank": (str, "absent|unknown", "What an empty cell means."),
     "unknown": (int, "0|-1", "In a file with both, which of them is unknown."),
     "encoding": (str, "NAME", "The file's encoding, such as gbk."),
+    "layout": (str, "NAME", "For a folder that fits several layouts: which to read."),
+    "val": (str, "FILE", "A separate label file or folder for validation."),
+    "test": (str, "FILE", "A separate label file or folder for the test."),
     "label_names": (
         str,
         "FILE|lfwa",

@@ -37,11 +37,11 @@ from ..progress import progress
 
 # %% ../../nbs/lib/data/image_cache.ipynb #6cf82cd0
 def try_decoding(
-    paths: Iterable[Path | Image.Image | np.ndarray], framing: Framing
+    paths: Iterable[Path | Image.Image | np.ndarray | bytes], framing: Framing
 ) -> Iterator[np.ndarray | UserError]:
     """Decode and resize images in threads. Yield each one's pixels, or its error."""
 
-    def decode(path: Path | Image.Image | np.ndarray) -> np.ndarray | UserError:
+    def decode(path: Path | Image.Image | np.ndarray | bytes) -> np.ndarray | UserError:
         try:
             return framing.read(path)
         except UserError as error:

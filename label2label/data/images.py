@@ -6,12 +6,14 @@
 __all__ = ['to_rgb', 'check_array', 'open_image', 'Framing']
 
 # %% ../../nbs/lib/data/images.ipynb #580350b4
+import io
 import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -69,6 +71,11 @@ def check_array(frame: np.ndarray) -> np.ndarray:
     return frame
 
 
+class _InMemory(io.BytesIO):
+    def __repr__(self) -> str:
+        return "<bytes>"  # its name in messages
+
+
 @contextmanager
 def _opened(path: Path, at_least: int | None) -> Iterator[Image.Image]:
     """A file that is ready to decode. Whatever goes wrong with it is one plain error."""
@@ -84,7 +91,7 @@ def _opened(path: Path, at_least: int | None) -> Iterator[Image.Image]:
     except MemoryError as error:
         raise UserError(f"There is not enough memory to decode {path}. Shrink it.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        is_heic = Path(path).suffix.lower() in (".heic", ".heif")
+        is_heic = str(path).lower().endswith((".heic", ".heif"))
         if is_heic and isinstance(error, UnidentifiedImageError) and "HEIF" not in Image.OPEN:
             raise UserError(
                 f'{path} needs the extra `heic`. In a clone: pip install ".[heic]"'
@@ -120,8 +127,8 @@ class Framing:
         """The smallest side to which a JPEG may be shrunk as it is decoded."""
         return math.ceil(2 * max(self.height, self.width) / self.crop) if self.draft else None
 
-    def read(self, source: Path | Image.Image | np.ndarray) -> np.ndarray:
-        """Decode and resize a file, a PIL image or an array to uint8 pixels of `shape`."""
+    def read(self, source: Path | Image.Image | np.ndarray | bytes) -> np.ndarray:
+        """Decode and resize a file, its bytes, a PIL image or an array to uint8 pixels."""
         if isinstance(source, np.ndarray):
             values, is_deep = source, source.dtype != np.uint8
             pixels = eight_bits(lambda: iter([values]), self.value_range) if is_deep else values
@@ -131,8 +138,9 @@ class Framing:
                 return self.frame(_upright(source, self.value_range))
             except (OSError, ValueError, ZeroDivisionError) as error:  # it may be read only now
                 raise UserError(f"Cannot decode a PIL image: {error}") from error
-        with _opened(source, self.least_side) as image:
-            return self.frame(_upright(image, self.value_range, source))
+        file: Any = _InMemory(source) if isinstance(source, bytes) else source
+        with _opened(file, self.least_side) as image:
+            return self.frame(_upright(image, self.value_range, file))
 
     def shares(self, width: int, height: int) -> tuple[float, float]:
         """How much of a picture's width, and of its height, the model sees."""

@@ -51,11 +51,11 @@ def dataset_name(dataset: Any) -> str:
         return OWN + "table"
     if dataset in READERS:
         return dataset
-    if (path := Path(dataset)).is_file():
-        return OWN + re.sub(r"\W+", "_", path.stem)
-    if path.suffix or len(path.parts) > 1 or path.is_dir():
-        raise UserError(f"There is no label file {path}.")
-    raise unknown("data set", str(dataset), [*READERS, "or the path of a label file"])
+    if (path := Path(dataset)).exists():
+        return OWN + re.sub(r"\W+", "_", path.stem if path.is_file() else path.resolve().name)
+    if path.suffix or len(path.parts) > 1:
+        raise UserError(f"There is no label file or folder {path}.")
+    raise unknown("data set", str(dataset), [*READERS, "or the path of a label file or a folder"])
 
 
 def load_dataset(

@@ -62,7 +62,7 @@ class LabelTable:
     choices: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # How a label file was read: each column's role, and the options that were given.
     reading: dict[str, Any] = field(default_factory=dict)
-    source: Path | None = None  # that file
+    source: dict[str, Any] | None = None  # where that file is, and a hash of what it said
 
     def __post_init__(self) -> None:
         n = len(self.images)

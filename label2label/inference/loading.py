@@ -89,7 +89,7 @@ def _check_request(
     if threshold is not None:
         check_threshold(threshold, lambda: _kind(path))
     check_names(names := [labels] if isinstance(labels, str) else labels)
-    if isinstance(known, str | Path) and not Path(known).is_file():
+    if isinstance(known, str | Path) and not Path(known).exists():
         raise UserError(f"There is no file {known}. A known label is given as NAME=1 or NAME=0.")
     if isinstance(known, Mapping) and path and path.is_dir():
         own = RunFolder(path).identity.get("data", {}).get("labels", list(known))

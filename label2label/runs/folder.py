@@ -23,7 +23,7 @@ from ..data.sparse import Cells, Sparse
 from ..data.table import LabelTable, Protocol
 from ..data.text import as_text, from_text
 from ..errors import UserError, some
-from ..files import content_digest, read_json, write_text
+from ..files import cache_folder, read_json, write_text
 from .record import Record, read_record, read_versioned
 from .storage import load_arrays, save_arrays
 
@@ -137,18 +137,14 @@ class RunFolder:
         if table.root.anchor == self.folder.absolute().anchor:  # the two may be moved together
             notes["roots"].append(os.path.relpath(table.root, self.folder))
         if table.source:
-            notes["source"] = [str(table.source), content_digest([table.source])]
+            notes["source"] = table.source
         arrays = _flat("values", table.values) | {"groups": groups}
         save_arrays(self.folder / "labels.safetensors", arrays, notes)
 
-    def changed_label_file(self) -> Path | None:
-        """The label file that the run was trained on, if it has been changed since."""
+    def source(self) -> dict[str, Any] | None:
+        """The `LabelTable.source` of the labels that the run was trained on, if it was kept."""
         path = self.folder / "labels.safetensors"
-        source, digest = (
-            load_arrays(path)[1].get("source", ("", "")) if path.is_file() else ("", "")
-        )
-        changed = Path(source).is_file() and content_digest([Path(source)]) != digest
-        return Path(source) if changed else None
+        return load_arrays(path)[1].get("source") if path.is_file() else None
 
     def table(self, labels: Any = None, images: Any = None, **columns: Any) -> LabelTable:
         """The run's label table with its split. Format 1 has to be given its label file again."""
@@ -156,6 +152,14 @@ class RunFolder:
         if labels is None and (path := self.folder / "labels.safetensors").is_file():
             arrays, notes = load_arrays(path)
             roots = [Path(images)] if images else [self.folder / root for root in notes["roots"]]
+            if (
+                not (roots[0] / names[0]).is_file()
+                and roots[0].is_relative_to(cache_folder())
+                and "source" in notes
+            ):
+                from label2label.data.labels.own_images import has_changed
+
+                has_changed(notes["source"])  # the cache was emptied, so unpack the pictures again
             return LabelTable(
                 name,
                 next((root for root in roots if (root / names[0]).is_file()), roots[0]),

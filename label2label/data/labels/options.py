@@ -6,6 +6,7 @@
 __all__ = ['ColumnOptions', 'Columns']
 
 # %% ../../../nbs/lib/data/labels/options.ipynb #6cfdd7da
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, TypedDict
@@ -26,6 +27,9 @@ class ColumnOptions(TypedDict, total=False):
     blank: Literal["absent", "unknown"] | None
     encoding: str | None
     label_names: str | None
+    layout: str | None
+    val: str | os.PathLike[str] | None
+    test: str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,9 @@ class Columns:
     blank: str | None = None  # what an empty cell means
     encoding: str | None = None
     label_names: str | None = None  # for labels that are only numbered: a file, or a data set
+    layout: str | None = None  # of a folder that fits several
+    val: str | None = None  # a separate label file or folder for validation
+    test: str | None = None  # and one for the test
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Columns":
@@ -66,6 +73,12 @@ class Columns:
     def given(self) -> dict[str, Any]:
         """The options that were set."""
         return {name: value for name, value in asdict(self).items() if value}
+
+    def for_any_file(self) -> dict[str, Any]:
+        """The options that say how to read, without those that name this data set's other files."""
+        return {
+            name: v for name, v in self.given().items() if name not in ("layout", "val", "test")
+        }
 
     def arguments(self) -> list[str]:
         """The options that were set, as command-line arguments."""

@@ -6,12 +6,14 @@
 __all__ = ['Column', 'Sheet', 'read_sheet']
 
 # %% ../../../nbs/lib/data/labels/sheets.ipynb #2cac2bdf
+import json
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..image_names import looks_like_image
 from . import loading
 from .cells import Parser, fits, number, truth
 from label2label.data.labels.headers import (
@@ -35,9 +38,10 @@ from label2label.data.labels.headers import (
 )
 from .loading import Row
 from .options import Columns
+from .parquet import parquet_frame
 from .tool_exports import exported_frame
 from ..text import clean, encoding_of
-from ...errors import MOST_LABELS, UserError, check_limit
+from ...errors import MOST_LABELS, UserError, check_limit, some
 
 # %% ../../../nbs/lib/data/labels/sheets.ipynb #35468e26
 class Column:
@@ -89,8 +93,9 @@ class Sheet:
     """A file's table as named columns of text, with each row's number for error messages."""
 
     source: str
-    lines: list[int]  # each row's number in the file
+    lines: Sequence[int | str]  # each row's number in the file; of several files, with its name
     columns: list[Column]
+    root: Path | None = None  # where the images are, if the file itself holds them
 
     def place(self, row: int | np.integer, column: str) -> str:
         return f"row {self.lines[row]}, column {column!r}"
@@ -124,9 +129,14 @@ def _fitted(source: str, rows: Iterable[Row], width: int, spills: bool) -> Itera
             if spills:
                 cells[width - 1 :] = [",".join(filter(None, map(clean, cells[width - 1 :])))]
             if len(cells) < width or any(map(clean, cells[width:])):
+                cause = (
+                    "Is the file cut off, or is a separator missing?"
+                    if len(cells) < width
+                    else "Is a separator in a cell not quoted?"
+                )
                 raise UserError(
-                    f"{source}, row {line}: {len(cells)} cells under {width} headings. Is the "
-                    "file cut off, or is a separator missing or not quoted?"
+                    f"{source}, row {line}: {len(cells)} cells under {width} headings. {cause} If "
+                    "each row lists an image's tags, give the file the header `image,tags`."
                 )
             del cells[width:]
         yield line, cells
@@ -139,11 +149,35 @@ def _packed(rows: Iterator[Row], width: int, lines: list[int]) -> Iterator[pa.Ar
         yield pa.array([cells for _, cells in block], pa.list_(pa.string())).flatten()
 
 
+def _lists_tags(top: list[list[str]]) -> bool:
+    """Whether rows without a header hold an image and then its tags, however many it has."""
+    tags = [[cell for cell in cells[1:] if cell] for cells in top]
+    is_ragged = len(set(map(len, tags))) > 1 and all(looks_like_image(cells[0]) for cells in top)
+    is_flags = any(
+        all(fits(truth, c) for c in column) and any(column)
+        for column in list(zip_longest(*top, fillvalue=""))[1:]
+    )
+    return is_ragged and not (is_flags and all(fits(truth, own[0]) for own in tags if own))
+
+
+def _lists_values(top: list[list[str]]) -> bool:
+    """Whether rows without a header hold an image and then one cell such as `1,1,0`."""
+    listed = all(len(cells) == 2 and re.fullmatch(r"-?[01](,-?[01])+", cells[1]) for cells in top)
+    return listed and not all(fits(truth, cells[1]) for cells in top)
+
+
 def _sheet(source: str, header: list[str] | None, body: Iterable[Row], options: Columns) -> Sheet:
     rows = (r for r in body if not (header and clean(r[1][0]) == header[0] and _clean(r) == header))
     if not (top := list(islice(rows, _TOP))):
         raise UserError(f"{source} lists no image.")
-    headings = _headings(header, _clean(top[0]), options)
+    headings, first = _headings(header, _clean(top[0]), options), list(map(_clean, top))
+    if header is None and not options.label_column and (_lists_values(first) or _lists_tags(first)):
+        split = (lambda cells: cells[0].split(",")) if _lists_values(first) else list
+        listed = (
+            (n, [cells[0], json.dumps(split(_clean((n, cells[1:]))), ensure_ascii=False)])
+            for n, cells in chain(top, rows)
+        )
+        return _sheet(source, ["image", "tags"], listed, options)
     width, last = len(headings), headings[-1]
     check_limit(f"The number of columns in {source}", width - 5, MOST_LABELS)
     yes_or_no = all(fits(truth, "".join(_clean(row)[width - 1 : width])) for row in top)
@@ -189,6 +223,13 @@ def _table(source: str, rows: Iterable[Row], header: Header | None, options: Col
         )
     headings = None if header.place is None else _clean(above.pop())
     sheet = _sheet(source, headings, body, options)
+    if header.evidence == BY_WIDTH and any(
+        c.heading and c.heading in c.top(_TOP) for c in sheet.columns
+    ):
+        raise UserError(
+            f"{source} seems to have no header: its first row, {some(headings or ())}, looks like "
+            "the others. Add a row that names the columns, such as `label,image`."
+        )
     if full := [row[0] for row in above if sum(map(bool, _clean(row))) >= len(sheet.columns)]:
         message = f"{source}: row {full[0]} was taken for a title, and the table's first row is"
         warnings.warn(f"{message} {sheet.lines[0]}.", stacklevel=2)
@@ -202,7 +243,12 @@ def _from_text(data: bytes, path: Path, options: Columns) -> Sheet:
         if header:
             width = len(top[header.place or 0])
             fitting = any(len(cells) >= width for cells in top[header.body :])
-            faults = header.evidence == BY_WIDTH, not fitting, separator == " ", header.evidence
+            faults = (
+                header.evidence == BY_WIDTH,
+                not fitting,
+                separator == " " and not _lists_values(top),
+                header.evidence,
+            )
             ranked.append((faults, header.place is None, order, header))
     *_, order, header = min(ranked, default=(2, None))
     rows = loading.text_rows(data, path, encoding, _SEPARATORS[order])
@@ -242,15 +288,21 @@ def _from_workbook(data: bytes, path: Path, options: Columns) -> Sheet:
 
 def read_sheet(source: Any, options: Columns | None = None) -> Sheet:
     """The table in a file of any format that we read, or in a DataFrame."""
-    options, name, first = options or Columns(), "The DataFrame", 2
+    options, first = options or Columns(), 2
     if not hasattr(frame := source, "to_csv"):
-        kind, data = loading.read_file(path := Path(source))
-        if kind in ("text", "workbook"):
-            return (_from_text if kind == "text" else _from_workbook)(data, path, options)
-        name, first = str(path), 1
+        if (kind := loading.file_format(path := Path(source))) in ("text", "workbook"):
+            reader = _from_text if kind == "text" else _from_workbook
+            return reader(loading.read_file(path), path, options)
         if kind == "Parquet":
-            frame = loading.parquet_frame(data, path)
+            frame = parquet_frame(path)
         else:
-            frame = exported_frame(kind, data, path, options.encoding)
+            frame = exported_frame(kind, loading.read_file(path), path, options.encoding)
+        frame.attrs["source"], first = str(path), 1
     _, header = _look(loading.frame_rows(frame, first), options)
-    return _table(name, loading.frame_rows(frame, first), header, options)
+    sheet = _table(
+        frame.attrs.get("source", "The DataFrame"),
+        loading.frame_rows(frame, first),
+        header,
+        options,
+    )
+    return replace(sheet, root=frame.attrs.get("root"))

@@ -70,7 +70,8 @@ def _listed(
 def _separators(sheet: Sheet, column: Column, repeats: bool) -> str:
     plural, usual = heading_key(column.heading) in TAG_HEADINGS, "[,;|]"
     texts = {text for text in column.distinct[1] if not is_list(text)}
-    if repeats and not plural:
+    has_lists = any(is_list(text) and text[1:-1].strip() for text in column.distinct[1])
+    if has_lists or (repeats and not plural):
         return ""
     if any(re.search(usual, text) for text in texts):
         return usual
@@ -112,9 +113,12 @@ def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str |
         try:
             meanings.append(None if text.lower() in MISSING else tags(text, pattern))
         except ValueError:
-            problem = f"{text[:60]!r} must map each label to yes or no."
+            problem = (
+                f"{text[:60]!r} must map each label to yes or no, or have a key such as `label`."
+            )
             raise sheet.refuse((codes == code).argmax(), column.heading, problem) from None
-    meanings = _by_position(meanings)
+    is_mapping = any(text.startswith("{") and ":" in text for text in texts)
+    meanings = meanings if is_mapping else _by_position(meanings)
     said = [meanings[code] for code in codes.tolist()]
     complete = any(map(is_list, texts)) or (pattern and any(len(row or ()) > 1 for row in meanings))
     if repeats and complete:  # each row then claims to list all of an image's labels
@@ -131,9 +135,9 @@ def read_choice(sheet: Sheet, images: np.ndarray, column: Column) -> Listed:
     said: list[_Said] = []
     first: dict[int, str] = {}
     for i, (image, cell) in enumerate(zip(images.tolist(), column.cells, strict=True)):
-        values = (
-            [] if cell.lower() in MISSING else tags(cell, "") if cell[:1] == "[" else [(cell, 1)]
-        )
+        is_listed = cell[:1] == "[" or cell.startswith('{"')
+        values = [] if cell.lower() in MISSING else tags(cell, "") if is_listed else [(cell, 1)]
+        values = [pair for pair in values if pair[1] == 1]
         if len(values) > 1:
             raise sheet.refuse(i, column.heading, f"{cell[:60]!r} is more than one choice.")
         if first.setdefault(image, cell) != cell:

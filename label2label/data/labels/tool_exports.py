@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['BOOKKEEPING', 'is_coco', 'coco_frame', 'cvat_frame', 'image_name', 'is_label_studio', 'label_studio_frame',
-           'is_label_studio_table', 'as_tags', 'exported_frame']
+           'is_label_studio_table', 'as_tags', 'by_majority', 'exported_frame']
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #2ebc1965
 import json
 import warnings
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -19,10 +20,11 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from ..image_names import looks_like_image
-from .cells import is_list, plain_spaces
+from .cells import is_list, plain_spaces, tags
+from .headers import split_named
 from .loading import READS, json_frame, read_json_text
 from ..text import text_lines
-from ...errors import UserError
+from ...errors import UserError, some
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #25a3496b
 def is_coco(content: Any) -> bool:
@@ -34,10 +36,10 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
     try:
         names = {category["id"]: category["name"] for category in content["categories"]}
         files = [image.get("file_name") or image["coco_url"] for image in content["images"]]
-        tags: dict[Any, set[Any]] = {image["id"]: set() for image in content["images"]}
+        present: dict[Any, set[Any]] = {image["id"]: set() for image in content["images"]}
         for annotation in content["annotations"]:
             for part in annotation.get("segments_info", [annotation]):
-                tags[annotation["image_id"]].add(names[part["category_id"]])
+                present[annotation["image_id"]].add(names[part["category_id"]])
     except (AttributeError, KeyError, TypeError) as error:
         raise UserError(
             f"{path} is a COCO file, but lacks its categories, or an image or a category that an "
@@ -45,15 +47,61 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
         ) from error
     if not all(str(name or "").strip() or name == 0 for name in names.values()):
         raise UserError(f"{path} is a COCO file in which a category has no name.")
-    if len(tags) < len(files):
+    if len(present) < len(files):
         raise UserError(f"{path} is a COCO file in which two images have the same id.")
-    if unused := set(names.values()).difference(*tags.values()):
+    if any("neg_category_ids" in image for image in content["images"]):
+        rows = []
+        for file, image in zip(files, content["images"], strict=True):
+            said = {names.get(i, i): 0 for i in image.get("neg_category_ids", ())}
+            said |= dict.fromkeys(sorted(present[image["id"]], key=str), 1)
+            rows += [(file, *pair) for pair in said.items()] or [
+                (file, next(iter(names.values())), None)
+            ]
+        return pd.DataFrame(rows, columns=["image", "label", "value"])
+    if unused := set(names.values()).difference(*present.values()):
         warnings.warn(
             f"{path}: no image has {sorted(unused)}, so they are no labels.", stacklevel=2
         )
-    return pd.DataFrame({"image": files, "tags": list(tags.values())})
+    return pd.DataFrame({"image": files, "tags": list(present.values())})
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #f7f3d305
+def _cvat_tags(root: Any, images: list[Any], wanted: str, path: Path) -> list[dict[str, int]]:
+    """For each image, its labels and its labels' attributes."""
+    declared = {
+        (label.findtext("name"), each.findtext("name")): each.findtext("input_type")
+        for label in root.iterfind("meta//label")
+        for each in label.iterfind("attributes/attribute")
+    }
+    parts = [image.findall(wanted) for image in images]
+    used = {
+        (p.get("label"), a.get("name"))
+        for own in parts
+        for p in own
+        for a in p.iterfind("attribute")
+    }
+    uses = Counter(
+        [name for _, name in used] + list({p.get("label") for own in parts for p in own})
+    )
+    found, passed_over = [], set()
+    for own in parts:
+        found.append(said := dict.fromkeys((part.get("label") for part in own), 1))
+        for label, each in (
+            (part.get("label"), a) for part in own for a in part.iterfind("attribute")
+        ):
+            name, value = each.get("name"), (each.text or "").strip()
+            kind, name = declared.get((label, name)), name if uses[name] == 1 else f"{label}/{name}"
+            if kind in (None, "checkbox") and value.lower() in ("true", "false"):
+                said[name] = max(said.get(name, 0), int(value.lower() == "true"))
+            elif kind in ("select", "radio"):
+                said |= {f"{name}={value}": 1} if value not in ("", "__undefined__") else {}
+            else:
+                passed_over.add(name)
+    if passed_over:
+        message = f"{path}: the attributes {some(sorted(passed_over))} hold text or numbers"
+        warnings.warn(f"{message}, and are not read.", stacklevel=2)
+    return found
+
+
 def cvat_frame(text: str, path: Path) -> pd.DataFrame:
     """A row for each image, with its tags."""
     try:
@@ -64,15 +112,33 @@ def cvat_frame(text: str, path: Path) -> pd.DataFrame:
         kind = (
             "a CVAT export for video" if root.find("track") is not None else "XML of another kind"
         )
-        kind = "a Pascal VOC annotation" if root.tag == "annotation" else kind
+        kind = (
+            "one Pascal VOC annotation (name its folder instead)"
+            if root.tag == "annotation"
+            else kind
+        )
         raise UserError(f"{path} is {kind}, which cannot be read as labels. {READS}")
     kinds = {part.tag for image in images for part in image.findall("*[@label]")}
     if "tag" in kinds and len(kinds) > 1:
         others = ", ".join(sorted(kinds - {"tag"}))
         warnings.warn(f"{path}: its tags were read, and not its shapes ({others}).", stacklevel=2)
     wanted = "tag[@label]" if "tag" in kinds else "*[@label]"
-    tags = [[part.get("label") for part in image.findall(wanted)] for image in images]
-    return pd.DataFrame({"image": [image.get("name") for image in images], "tags": tags})
+    names, subsets = (
+        pd.Series([image.get(key, "") for image in images]) for key in ("name", "subset")
+    )
+    twice = subsets.groupby(names).transform("nunique") > 1  # each subset has a folder of its own
+    frame = pd.DataFrame(
+        {
+            "image": names.mask(twice, subsets + "/" + names),
+            "tags": _cvat_tags(root, images, wanted, path),
+        }
+    )
+    if subsets.nunique() > 1 and (splits := subsets.map(split_named)).notna().all():
+        frame["split"] = splits
+    elif subsets.nunique() > 1:
+        message = f"{path}: its subsets {some(subsets.unique())} are not train, val and test"
+        warnings.warn(f"{message}, so the images are split afresh.", stacklevel=2)
+    return frame
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #a547f41d
 BOOKKEEPING = ("id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time")
@@ -88,11 +154,11 @@ def image_name(address: str) -> str:
 
 
 def _names(value: Any) -> list[str]:
-    """The labels of a result: its choices, those of a box, or the leaves of a taxonomy."""
+    """The labels of a result: its choices, those of a box, or paths in a taxonomy."""
     if isinstance(value, list):
         return [name for item in value for name in _names(item)]
     lists = (v for key, v in value.items() if key.endswith(("choices", "labels", "taxonomy")))
-    return [name[-1] if isinstance(name, list) else name for names in lists for name in names]
+    return ["/".join(name) if isinstance(name, list) else name for names in lists for name in names]
 
 
 def is_label_studio(content: Any) -> bool:
@@ -131,6 +197,28 @@ def as_tags(cell: str, annotated: bool) -> str:
         if is_list(cell):
             return json.dumps(_names(json.loads(plain_spaces(cell))))
     return cell if is_list(cell) else json.dumps([cell] if cell else [])
+
+
+def by_majority(images: list[str], cells: list[str]) -> tuple[list[str], int]:
+    """Give all of an image's rows the tags that most of its annotations have; count the
+    disputes."""
+    votes: dict[str, list[set[str]]] = {image: [] for image in images}
+    for image, cell in zip(images, cells, strict=True):
+        votes[image] += [{name for name, _ in tags(cell, "")}] if cell != "?" else []
+    settled = {}
+    for image, own in votes.items():
+        if any(each != own[0] for each in own):
+            lead = {
+                name: 2 * sum(name in each for each in own) - len(own)
+                for name in sorted(set.union(*own))
+            }
+            settled[image] = json.dumps(
+                {name: int(n > 0) if n else None for name, n in lead.items()}
+            )
+    first = {
+        image: cell for image, cell in zip(images[::-1], cells[::-1], strict=True) if cell != "?"
+    }
+    return [settled.get(image) or first.get(image, "?") for image in images], len(settled)
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #4c3d27d9
 _OTHER_TOOLS = {
