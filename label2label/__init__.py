@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['bench', 'check_data', 'compare', 'evaluate', 'export', 'import_checkpoint', 'load', 'predict', 'report', 'review',
-           'tag', 'train', 'UserError']
+           'suggest', 'tag', 'train', 'UserError']
 
 # %% ../nbs/lib/package.ipynb #dc4c5704
 import sys
@@ -21,6 +21,7 @@ from label2label.api import (
     predict,
     report,
     review,
+    suggest,
     tag,
     train,
 )
@@ -42,6 +43,7 @@ _all_ = [
     predict,
     report,
     review,
+    suggest,
     tag,
     train,
     UserError,

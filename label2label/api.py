@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Place', 'Table', 'Kind', 'Settings', 'check_data', 'train', 'import_checkpoint', 'load', 'predict', 'tag', 'export',
-           'evaluate', 'compare', 'review', 'report', 'bench']
+           'evaluate', 'compare', 'review', 'suggest', 'report', 'bench']
 
 # %% ../nbs/lib/api.ipynb #914cb718
 import os
@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
-from .data.labels.options import ColumnOptions
+from .data.labels.options import ColumnOptions, Columns
 from .errors import UserError
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
     from label2label.data.bit_depth import Range
     from label2label.inference.inputs import Known, Pictures
-    from label2label.inference.model import Model, Names, Threshold
+    from label2label.inference.model import Model, Names
+    from label2label.inference.thresholds import Threshold
     from label2label.runs.folder import RunFolder
     from label2label.runs.run import Run
 
@@ -101,7 +102,10 @@ def train(
     for problem in table_warnings(table) if table.reading else []:
         warnings.warn(problem, stacklevel=2)
     spec = requested(table, method, profile, seed, dict(settings or {}), folder, earlier)
-    return get_run(spec, table, folder)
+    run = get_run(spec, table, folder)
+    if os.environ.get("RANK", "0") == "0":  # confirming a label changes no result, and so no key
+        run.add_confirmed({*table.confirmed, *(earlier.confirmed() if earlier else ())})
+    return run
 
 
 def import_checkpoint(checkpoint: Place, out: Place, *, settings: Settings | None = None) -> "Run":
@@ -145,9 +149,9 @@ def predict(
     `attention` is a folder for pictures. This loads the run each time: to predict often, `load` it.
     """
     from label2label.inference.loading import start_predicting
-    from label2label.inference.model import Model
+    from label2label.inference.model import USUAL, Model
 
-    threshold = "f1" if tags and threshold is None else threshold
+    threshold = USUAL if tags and threshold is None else threshold
     request: Any = {"known": known, "labels": labels, "attention": attention, "unknown": unknown}
     path = None if isinstance(run, Model) else _folder(run)
     model: Any = lambda: load(path) if path else run  # noqa: E731
@@ -179,12 +183,17 @@ def export(
     overwrite: bool = False,
     labels: "Table | None" = None,
     images: Place | None = None,
+    threshold: "Threshold | None" = None,
 ) -> dict[str, Any]:
     """Write a run as one ONNX file. `Model.export` describes the options."""
+    from label2label.inference.thresholds import parse_threshold
     from label2label.outputs import EXPORT_MARK, check_output
 
     check_output(Path(out), EXPORT_MARK, overwrite)
-    return load(run).export(out, int8=int8, overwrite=overwrite, labels=labels, images=images)
+    parse_threshold(threshold or 0, lambda: "score")
+    return load(run).export(
+        out, int8=int8, overwrite=overwrite, labels=labels, images=images, threshold=threshold
+    )
 
 # %% ../nbs/lib/api.ipynb #117fa497
 def evaluate(
@@ -196,18 +205,20 @@ def evaluate(
     top_k: Sequence[int] = (),
     unknown: int | None = None,
     run: "Run | Place | None" = None,
+    threshold: "Threshold | None" = None,
     **columns: Unpack[ColumnOptions],
 ) -> dict[str, Any]:
     """Compute the metrics of `scores` against `labels`; "per_label" has those of each label.
 
     `kind` is never guessed. `run` says which images are in a `split`; its stored test scores and
-    its labels are the defaults for the first two.
+    its labels are the defaults for the first two. With `threshold`, labels are predicted as
+    `predict` would tag them, and not at one half.
     """
     from label2label.analysis.evaluate import evaluate_files
     from label2label.runs.folder import RunFolder
 
     folder = RunFolder(_folder(run)) if run else None
-    return evaluate_files(scores, labels, kind, split, top_k, unknown, folder, **columns)
+    return evaluate_files(scores, labels, kind, split, top_k, unknown, folder, threshold, **columns)
 
 
 def compare(
@@ -234,6 +245,8 @@ def review(
     labels: Place | None = None,
     images: Place | None = None,
     overwrite: bool = False,
+    unknown: int | None = None,
+    **columns: Unpack[ColumnOptions],
 ) -> Path:
     """Write one offline HTML page about a finished run, by default into its folder."""
     from label2label.files import assets
@@ -242,8 +255,39 @@ def review(
     page = Path(out or _folder(run) / "review.html")
     places = {"run": _folder(run), "out": page, "labels": labels, "images": images}
     given = {name: str(place) for name, place in places.items() if place}
-    execute(assets() / "nbs" / "review.ipynb", given | {"overwrite": overwrite})
+    reading = {
+        k: list(v) if isinstance(v, tuple) else v for k, v in Columns.of(columns).given().items()
+    }
+    reading |= {} if unknown is None else {"unknown": unknown}
+    execute(assets() / "nbs" / "review.ipynb", given | {"overwrite": overwrite, "reading": reading})
     return page
+
+
+def suggest(
+    run: "Run | Place",
+    images: "Pictures",
+    out: Place | None = None,
+    *,
+    count: int = 100,
+    overwrite: bool = False,
+) -> "pd.DataFrame":
+    """Pick the `count` unlabelled images that are most worth labelling, with the model's scores.
+
+    `out` is a CSV file to fill in, or an HTML page to label them on. Either is then given to
+    `train` as `corrections`.
+    """
+    from label2label.analysis.suggest import suggestions
+    from label2label.inference.trained import Trained
+    from label2label.reporting.labelling import check_suggestions_file, write_suggestions
+    from label2label.runs.run import Run
+
+    if out:
+        check_suggestions_file(Path(out), overwrite)
+    model = Trained.of(own := Run(_folder(run)))
+    chosen = suggestions(own, model, images, count)
+    if out:
+        write_suggestions(Path(out), chosen, own, model, overwrite)
+    return chosen
 
 
 def report(

@@ -13,7 +13,7 @@ import warnings
 
 import typer
 
-from .commands.measuring import bench, compare, evaluate, review
+from .commands.measuring import bench, compare, evaluate, review, suggest
 from .commands.training import check, import_, report, train
 from .commands.using import export, predict, tag
 from .errors import NeedsOptions, UserError
@@ -32,7 +32,7 @@ app.add_typer(_data, name="data")
 for _command in train, predict, tag, export:
     app.command()(_command)
 app.command(context_settings={"allow_extra_args": True})(evaluate)
-for _command in compare, review, report, bench:
+for _command in compare, review, suggest, report, bench:
     app.command()(_command)
 app.command("import")(import_)
 

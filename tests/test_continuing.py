@@ -112,9 +112,8 @@ def test_review_reads_labels_by_name_and_notices_changes(project, sheet, toy, tm
 def test_review_lists_every_suspect_and_keeps_a_users_notes(project, no_kernels, monkeypatch):
     many = pd.concat([Review(project).suspects()[:1]] * 6000)
     monkeypatch.setattr(Review, "suspects", lambda _: many)
-    monkeypatch.setattr("label2label.reporting.page.to_latex", lambda _: "")  # which is slow
     page, listing = label2label.review(project), project.folder / "review-suspects.csv"
-    assert "6,000 labels" in page.read_text() and "first 5,000 of 6,000" in page.read_text()
+    assert "6,000 labels" in page.read_text() and "first 500 are below" in page.read_text()
     assert len(pd.read_csv(io.StringIO(before := listing.read_text()))) == 6000
     for path in listing, page:
         path.write_text(noted := path.read_text() + "checked by me\n")

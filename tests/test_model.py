@@ -139,7 +139,6 @@ def check_export(method, profile, settings, folder):
         if tensor.is_floating_point() and tensor.ndim == 1:
             tensor.add_(0.2 * (torch.rand_like if "var" in name else torch.randn_like)(tensor))
     model = Trained(network, spec, labels, torch.float32, None)
-    model.fitted = {}
     if not network.head.exportable:
         with pytest.raises(UserError, match=method):
             model.export(folder / "model.onnx")

@@ -240,12 +240,12 @@ def test_the_split_belongs_to_the_run(run, sheet, toy, tmp_path, monkeypatch):
     def mean_ap(*arguments):
         return json.loads(command("evaluate", *arguments, "--json").stdout)["mAP"]
 
-    assert mean_ap(*files) == mean_ap(run.folder) == run.metrics["mAP"]
+    assert mean_ap(*files) == mean_ap(run.folder) == (own := run.metrics["mAP"])
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "on another machine"))
     assert mean_ap(*files) == run.metrics["mAP"]  # the run lies beside the files
     (tmp_path / "far").mkdir(), run.folder.rename(away := tmp_path / "far" / "away")
     assert "--run" in command("evaluate", *files).stderr
-    assert mean_ap(*files, "--run", away) == run.metrics["mAP"]
+    assert mean_ap(*files, "--run", away) == own
 
 
 def test_no_image_changes_split_when_rows_are_added(sheet, toy):

@@ -112,9 +112,12 @@ def test_a_users_runs_leave_the_packages_files_alone(tmp_path, monkeypatch):
 
 
 def test_fewer_seeds_do_not_replace_more(tmp_path, capfd):
-    for seeds in 3, 1:
-        Report("example", Study("toy", "smoke", seeds, out=tmp_path)).save()
-    assert json.loads((tmp_path / "toy/smoke/example.json").read_text())["seeds"] == 3
+    report = Report("example", Study("toy", "smoke", 1, out=tmp_path))
+    report.save()
+    summary = tmp_path / "toy/smoke/example.json"
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"seeds": 3}))
+    report.save()
+    assert json.loads(summary.read_text())["seeds"] == 3
     assert (tmp_path / "toy/smoke/example-seeds1.html").is_file()
     assert "has 3 seeds, and is kept" in capfd.readouterr().err
 

@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..data.image_names import NameIndex
+from ..data.labels.corrections import corrected
 from ..data.labels.options import Columns
 from ..data.labels.reading import Listing, read_scores
 from ..data.labels.sources import read_source
@@ -54,19 +55,23 @@ class Scored:
 def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -> Listing:
     """Read the true labels from a file or a data set, or by default from the run."""
     options = {name: value for name, value in reading.items() if value is not None}
+    fixes = Columns.of({"corrections": options.pop("corrections", None)}).corrections
     if labels is None and run:
-        table = run.table()
+        table = corrected(table := run.table(), fixes, table.root)
         scored = np.isin(table.labels, run.identity["data"]["labels"])
         whole = run.identity["spec"]["recipe"]["zero_shot"] is not None
         table = table if whole else table.with_labels(np.flatnonzero(scored))
     elif labels is None:
         raise UserError("Name the true labels with --labels.")
     elif isinstance(labels, str) and labels in READERS:
-        table = load_dataset(labels, pilot=True)
+        table = load_dataset(labels, pilot=True, corrections=fixes)
         table = table.with_labels(table.seen())
     else:
-        options = options or dict(run.identity.get("data", {}).get("options", {}) if run else {})
-        return read_source(labels, options.pop("unknown", None), Columns.of(options))
+        own = run.identity.get("data", {}).get("options", {}) if run else {}
+        options = options if options.keys() - {"layout", "val", "test"} else own | options
+        return read_source(
+            labels, options.pop("unknown", None), Columns.of(options | {"corrections": fixes})
+        )
     given = table.images, table.labels, table.values, table.split, table.groups, table.choices
     return Listing(*given, roles={"split": "split"})
 

@@ -95,10 +95,12 @@ def _shared_test_images(runs: list[RunFolder]) -> list[np.ndarray]:
     return [np.flatnonzero(places >= 0), places[places >= 0]]
 
 
-def _agreed_truth(runs: list[RunFolder], rows: list[np.ndarray]) -> Listing:
+def _agreed_truth(
+    runs: list[RunFolder], rows: list[np.ndarray], reading: Mapping[str, Any]
+) -> Listing:
     """The first run's labels of those test images, if the second run has the same."""
     own = [
-        _rows(part_of(read_truth(None, run, {}), "test", None), r)
+        _rows(part_of(read_truth(None, run, reading), "test", None), r)
         for run, r in zip(runs, rows, strict=True)
     ]
     names = [name for name in own[0].labels if name in own[1].labels]
@@ -107,7 +109,7 @@ def _agreed_truth(runs: list[RunFolder], rows: list[np.ndarray]) -> Listing:
         raise UserError(
             f"The two runs disagree about {differs.sum():,} true labels of their test images, for "
             f"{some(np.array(names)[differs.any(0)])}. Each would win by its own. Name the right "
-            "label file with --labels."
+            "label file with --labels, or the changes with --corrections."
         )
     if count := int((a != b).sum()):
         _warn(f"Left out: {count:,} true labels that only one of the runs knows.")
@@ -129,7 +131,7 @@ def _two_runs(
         for run in runs
     ]
     if labels is None and all(has_truth):
-        known, names = _agreed_truth(runs, rows), listings[0].images
+        known, names = _agreed_truth(runs, rows, reading), listings[0].images
     else:
         namer = runs[int(not has_truth[0])]  # the newer of the two knows how the file was read
         known = read_truth(labels, namer, reading)

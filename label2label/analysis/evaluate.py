@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 import numpy as np
+from scipy.special import expit
 
 from label2label.analysis.alignment import (
     Scored,
@@ -21,12 +22,27 @@ from label2label.analysis.alignment import (
     with_run,
 )
 from ..data.checks import group_warnings, label_warnings
+from ..data.labels.reading import Listing
 from ..data.sparse import count
 from ..data.table import UNKNOWN, choice_places
-from ..errors import UserError, unknown
-from ..evaluation.metrics import Kind, by_label, decide, metrics
+from ..errors import UserError, some, unknown
+from label2label.evaluation.metrics import (
+    Kind,
+    by_label,
+    decide,
+    decided_by_label,
+    metrics,
+    threshold_metrics,
+)
 from ..evaluation.ranking import rank
 from ..evaluation.summary import commoner_value, rounded
+from label2label.inference.thresholds import (
+    Threshold,
+    fit_for_run,
+    parse_threshold,
+    passes,
+    resolve,
+)
 from ..runs.folder import RunFolder
 
 # %% ../../nbs/lib/analysis/evaluate.ipynb #5af273a7
@@ -37,6 +53,38 @@ def check_request(kind: str, top_k: Sequence[int]) -> None:
         raise UserError("K must be at least 1.")
 
 
+def _at_thresholds(
+    said: Scored, values: np.ndarray, known: Listing, threshold: Threshold
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The threshold metrics of the tags that `predict` would give: overall, and for each label."""
+    kind, scores = (
+        ("score", values)
+        if said.kind == "score"
+        else ("probability", expit(values) if said.kind == "logit" else values)
+    )
+    parsed = parse_threshold(threshold, lambda: kind)
+
+    def fitted(name: str) -> list[float]:
+        if not said.run:
+            raise UserError(f"Thresholds for {name} are fitted on a run. Name it with --run.")
+        learned = said.run.identity["data"]["labels"]
+        own = dict(zip(learned, fit_for_run(said.run, name, learned, kind), strict=True))
+        if others := [label for label in known.labels if label not in own]:
+            raise UserError(f"The run has no threshold for {some(others)}. Give a number.")
+        return [own[label] for label in known.labels]
+
+    limits, truth = resolve(parsed, known.labels, fitted), known.values[:]
+    tags = passes(scores, limits, choices_of(known), parsed)
+    count, right = (tags & (truth >= 0)).sum(0), (tags & (truth == 1)).sum()
+    overall = threshold_metrics(tags - 0.5, truth, "logit")
+    overall["precision_of_all_tags"] = 100 * right / count.sum() if count.any() else None
+    overall["recall_of_all_tags"] = 100 * right / max(1, (truth == 1).sum())
+    return overall, decided_by_label(tags - 0.5, truth, "logit") | {
+        "tags": count,
+        "threshold": np.array(limits),
+    }
+
+
 def evaluate_files(
     scores: Any,
     labels: Any,
@@ -45,13 +93,14 @@ def evaluate_files(
     top_k: Sequence[int],
     unknown_value: int | None,
     run: RunFolder | None = None,
+    threshold: Threshold | None = None,
     **columns: Any,
 ) -> dict[str, Any]:
     """Compute the metrics of a score file, or without `scores` of the run's own test scores."""
     check_request(kind, top_k)
     if scores is not None:
         said = Scored.of_file(scores, kind, run)
-        said = with_run(said, scores, labels) if split else said
+        said = with_run(said, scores, labels) if split or isinstance(threshold, str) else said
     elif run:
         said, split = Scored.of_run(run), split or "test"
     else:
@@ -69,6 +118,9 @@ def evaluate_files(
         "scored_images_left_out": len(said.listing.images) - len(values),
         "scored_labels_left_out": len(set(said.listing.labels) - set(known.labels)),
     }
+    if threshold is not None:
+        overall, by_each = _at_thresholds(said, values, known, threshold)
+        result, each = result | overall, each | by_each
     problems = label_warnings(known.labels, truth)
     problems += group_warnings(every.groups, every.split) if split else []
     if not count(truth, 0, 0).any():

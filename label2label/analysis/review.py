@@ -16,10 +16,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ..data.labels.corrections import corrected
+from ..data.labels.options import Columns
 from ..data.labels.own_images import has_changed
 from ..data.sparse import count
 from ..errors import UserError, some
-from ..evaluation.label_errors import error_probabilities
+from ..evaluation.label_errors import find_suspects
 from ..evaluation.metrics import Kind, by_label, decide, metrics
 from ..evaluation.ranking import ratio
 from ..evaluation.summary import commoner_value
@@ -44,10 +46,17 @@ def held_out_scores(run: Run, split: np.ndarray, labels: tuple[str, ...]) -> np.
 class Review:
     """The figures, worst errors and suspect labels of a finished run."""
 
-    def __init__(self, run: Run, labels: Any = None, images: Any = None) -> None:
+    def __init__(self, run: Run, labels: Any = None, images: Any = None, **reading: Any) -> None:
         if run.identity and not run.is_finished(False):
             raise UserError(f"{run.folder} is not finished, or was not trained here.")
-        self.run, self.model, table = run, Trained.of(run), run.table(labels, images)
+        fixes = Columns.of({"corrections": reading.pop("corrections", None)}).corrections
+        self.run, self.model, table = run, Trained.of(run), run.table(labels, images, **reading)
+        table = corrected(table, fixes, table.root)
+        self.confirmed, self.added = (
+            run.confirmed() | set(table.confirmed),
+            len(table.images) - len(run.split()[0]),
+        )
+        table = table.take(slice(len(run.split()[0])))  # the run has no scores for added images
         if absent := set(self.model.labels) - set(table.labels):
             raise UserError(f"The labels lack the run's label {min(absent)!r}.")
         values = table.values[:][:, [table.labels.index(name) for name in self.model.labels]]
@@ -60,7 +69,7 @@ class Review:
         )
         self.is_stale = self._changed_photos()
         self.changes = self._changes(
-            labels, [n for n in table.labels if n not in self.model.labels]
+            labels or fixes or None, [n for n in table.labels if n not in self.model.labels]
         )
         self.kind: Kind = "logit" if self.model.kind == "probability" else "score"
         self.split = "test" if run.is_finished() else "val"
@@ -111,6 +120,10 @@ class Review:
                     "page "
                     "uses the new ones, which the model has not learned from."
                 )
+        if self.added:
+            found.append(
+                f"The run has no scores for the {self.added:,} images that the corrections add."
+            )
         if labels is not None and unlearned:
             found.append(f"The run has no scores for {some(unlearned)}, which are left out.")
         return found
@@ -162,20 +175,50 @@ class Review:
         wrong = abs(self.truth - expit(self.scores - limits)) * (self.truth >= 0)
         return self._cells(self.rows, wrong, 50 * most).groupby("label").head(2).head(most)
 
-    def suspects(self) -> pd.DataFrame:
-        """The (image, label) pairs whose given value is probably wrong, the likeliest first."""
+    @cached_property
+    def _judged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows with held-out scores, their error probabilities, and where the model has a
+        say."""
         rows = np.flatnonzero(np.isfinite(self.every).all(1))
-        return self._cells(
-            rows, error_probabilities(self.every[rows], self.table.values[rows]), None
+        return rows, *find_suspects(self.every[rows], self.table.values[rows])
+
+    def without_a_say(self) -> list[str]:
+        """The labels that the model knows too poorly to doubt them."""
+        return np.array(self.table.labels)[~self._judged[2]].tolist()
+
+    def suspects(self) -> pd.DataFrame:
+        """The (image, label) pairs that are probably wrong and not confirmed, the likeliest
+        first."""
+        found = self._cells(*self._judged[:2], None)
+        is_open = [
+            pair not in self.confirmed for pair in zip(found["image"], found["label"], strict=True)
+        ]
+        return found[np.array(is_open, bool)].reset_index(drop=True)
+
+    def next_steps(self) -> pd.DataFrame:
+        """Each label with what would help it most, the weakest first."""
+        rows, names = self._judged[0], list(self.table.labels)
+        truth = self.table.values[rows]
+        table = self.labels()[["Label", "Training positives", "Held-out positives", "AP"]].copy()
+        table["Suspects"] = (
+            self.suspects()["label"].value_counts().reindex(names, fill_value=0).to_numpy()
         )
+        many = table["Suspects"] >= np.maximum(3, 0.05 * (truth == 1).sum(0))
+        cases = [table["Held-out positives"] < 5, many, table["AP"] < 90]
+        table["Next step"] = np.select(
+            cases, ["too few to tell", "check labels", "more examples"], "none"
+        )
+        return table.sort_values("AP")
 
     def pictures(self, cells: pd.DataFrame, attention: bool) -> list[tuple[Any, Any]]:
-        """For each (image, label) pair: the model's input and the label's attention, or None."""
+        """For each (image, label) pair: the model's input and the label's attention, or None.
+        Attention that is spread almost evenly shows nothing, and is left out."""
         found: list[tuple[Any, Any]] = []
         for image, label in zip(cells["image"], cells["label"], strict=True):
             framing, path, pixels, weights = self.model.framing, self.table.root / image, None, None
             with suppress(UserError):  # the image has moved, or the method has no attention
                 pixels = framing.window(framing.read(path))
                 weights = self.model.attention(path, label)[label] if attention else None
-            found.append((pixels, weights))
+            is_flat = weights is not None and weights.max() < 3 * weights.mean()
+            found.append((pixels, None if is_flat else weights))
         return found

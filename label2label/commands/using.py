@@ -16,7 +16,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from .. import api
-from .options import Overwrite, reads_labels, show
+from .options import Overwrite, Threshold, reads_labels, show
 from ..errors import MOST_BYTES, UserError, check_limit
 from ..outputs import SCORES_MARK, check_output, output
 
@@ -67,9 +67,7 @@ def predict(
     images: _Pictures,
     out: _Out = None,
     tags: _Tags = False,
-    threshold: Annotated[
-        str | None, Option(help="For tags: f1 (the default), balanced, or a number.")
-    ] = None,
+    threshold: Threshold = None,
     known: Annotated[
         list[str] | None, Option(metavar="LABEL=1|LABEL=0|FILE", help="Labels that you know.")
     ] = None,
@@ -83,11 +81,12 @@ def predict(
 ) -> None:
     """Write a probability, or a score, for each image and label; or each image's tags."""
     from label2label.inference.loading import load_model
+    from label2label.inference.model import USUAL
 
     request: Any = {"known": _known(known), "labels": label or [], "attention": attention}
     load, threshold = (
         partial(load_model, run, precision, runtime, value_range),
-        threshold or ("f1" if tags else None),
+        threshold or (USUAL if tags else None),
     )
     _write(load, run, images, out, overwrite, threshold=threshold, **request, **reading)
 
@@ -124,7 +123,18 @@ def export(
     int8: Annotated[bool, Option("--int8", help="Round to 8 bits, and say what it costs.")] = False,
     images: Annotated[Path | None, Option(help="The run's images, if they have moved.")] = None,
     labels: Annotated[Path | None, Option(help="For --int8: an old run's label file.")] = None,
+    threshold: Threshold = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run as one ONNX file, with its labels, thresholds and framing."""
-    show(api.export(run, out, int8=int8, overwrite=overwrite, labels=labels, images=images))
+    """Write a run as one ONNX file, with its labels, thresholds and preprocessing."""
+    show(
+        api.export(
+            run,
+            out,
+            int8=int8,
+            overwrite=overwrite,
+            labels=labels,
+            images=images,
+            threshold=threshold,
+        )
+    )

@@ -23,6 +23,7 @@ from .datasets.openimages import read_openimages
 from .datasets.people import read_clothing, read_pa100k
 from .datasets.toy import read_toy
 from .datasets.voc import read_voc
+from .labels.corrections import corrected
 from .labels.options import Columns
 from .labels.own_images import read_own
 from .manifests import OWN, how_to_get, read_manifest
@@ -69,7 +70,7 @@ def load_dataset(
     options = Columns.of(columns)
     if (name := dataset_name(dataset)) not in READERS:
         return read_own(name, dataset, images, unknown, pilot, options)
-    if images is not None or unknown is not None or options.given():
+    if images is not None or unknown is not None or options.given().keys() - {"corrections"}:
         raise UserError(
             f"`images`, `unknown` and column options are for label files, and {name} is built in."
         )
@@ -92,4 +93,4 @@ def load_dataset(
     table = replace(table.take(found), missing=missing)
     if missing and set(table.split) != set(SPLITS):
         table = replace(table, split=make_split(table.groups))
-    return table
+    return corrected(table, options.corrections, table.root)

@@ -63,6 +63,7 @@ class LabelTable:
     # How a label file was read: each column's role, and the options that were given.
     reading: dict[str, Any] = field(default_factory=dict)
     source: dict[str, Any] | None = None  # where that file is, and a hash of what it said
+    confirmed: tuple[tuple[str, str], ...] = ()  # the (image, label) pairs that corrections name
 
     def __post_init__(self) -> None:
         n = len(self.images)

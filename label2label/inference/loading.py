@@ -14,16 +14,10 @@ from typing import Any
 from ..data.bit_depth import parse_range
 from ..errors import UserError, unknown
 from .inputs import named_images
-from label2label.inference.model import (
-    Model,
-    Names,
-    Predictions,
-    Threshold,
-    check_names,
-    check_threshold,
-)
+from .model import USUAL, Model, Names, Predictions, check_names
 from .onnx.exported import Exported, read_metadata
 from .onnx.runtimes import RUNTIMES
+from .thresholds import Threshold, parse_threshold
 from ..runs.folder import RunFolder
 
 # %% ../../nbs/lib/inference/loading.ipynb #58d9d6dd
@@ -64,7 +58,7 @@ def load_tagger(
     if not names:
         raise UserError("Name the labels to look for, with --label NAME or --labels FILE.")
     check_names(names)
-    check_threshold(threshold or 0, lambda: "probability")
+    parse_threshold(threshold or 0, lambda: "probability")
     from label2label.inference.torch_model import untrained
 
     model = untrained(names, backbone, precision)
@@ -86,8 +80,8 @@ def _check_request(
     path: Path | None, threshold: Threshold | None, known: Any = None, labels: Names = ()
 ) -> None:
     """Refuse what the model at `path` would refuse once it is loaded."""
-    if threshold is not None:
-        check_threshold(threshold, lambda: _kind(path))
+    if threshold not in (None, USUAL):
+        parse_threshold(threshold, lambda: _kind(path))
     check_names(names := [labels] if isinstance(labels, str) else labels)
     if isinstance(known, str | Path) and not Path(known).exists():
         raise UserError(f"There is no file {known}. A known label is given as NAME=1 or NAME=0.")

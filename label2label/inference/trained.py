@@ -7,21 +7,17 @@ __all__ = ['Trained']
 
 # %% ../../nbs/lib/inference/trained.ipynb #76e05251
 import os
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
-from scipy.special import expit
 
 from ..data.bit_depth import ValueRange
-from ..evaluation.thresholds import fit_thresholds
 from .onnx.export import export
+from .thresholds import Threshold, fit_for_run
 from .torch_model import TorchModel
 from ..models.interface import LabelSpace
 from ..models.network import Network
@@ -51,6 +47,7 @@ class Trained(TorchModel):
         framing = replace(recipe.framing, value_range=recipe.value_range or unmeasured)
         vectors = recipe.backbone if has_tagger else spec.vectors
         super().__init__(network, space, framing, dtype, spec.method, vectors)
+        self._fitted: dict[str, list[float]] = {}
         self.spec, self.run, self.reads_known = spec, run, head_type(spec.method).reads_known
 
     @classmethod
@@ -63,17 +60,10 @@ class Trained(TorchModel):
             dtype = scoring_dtype("fp32" if notes["precision"] == "fp32" else "auto", device)
         return cls(*run.network_of(weights, notes), dtype, run, notes["value_range"])
 
-    @cached_property
-    def fitted(self) -> Mapping[str, Sequence[float]]:
-        if not (held_out := self.run and self.run.tuning_scores()):
-            if self.kind == "score":
-                message = "This run kept no validation scores, and 0.5 means little for its scores."
-                warnings.warn(f"{message} Give a number as the threshold.", stacklevel=2)
-            return {}
-        found = fit_thresholds(*held_out, np.array(self.space.frequencies))
-        return {
-            k: (expit(t) if self.kind == "probability" else t).tolist() for k, t in found.items()
-        }
+    def fitted(self, name: str) -> Sequence[float]:
+        if name not in self._fitted:
+            self._fitted[name] = fit_for_run(self.run, name, self.labels, self.kind)
+        return self._fitted[name]
 
     def export(
         self,
@@ -83,5 +73,6 @@ class Trained(TorchModel):
         overwrite: bool = False,
         labels: str | os.PathLike[str] | pd.DataFrame | None = None,
         images: str | os.PathLike[str] | None = None,
+        threshold: Threshold | None = None,
     ) -> dict[str, Any]:
-        return export(self, self.run, Path(out), int8, overwrite, labels, images)
+        return export(self, self.run, Path(out), int8, overwrite, labels, images, threshold)

@@ -23,9 +23,9 @@ from ..data.sparse import Cells, Sparse
 from ..data.table import LabelTable, Protocol
 from ..data.text import as_text, from_text
 from ..errors import UserError, some
-from ..files import cache_folder, read_json, write_text
+from ..files import cache_folder, read_json, write_json, write_text
 from .record import Record, read_record, read_versioned
-from .storage import load_arrays, save_arrays
+from .storage import load_arrays, load_notes, save_arrays
 
 # %% ../../nbs/lib/runs/folder.ipynb #386f95c8
 _HELD_OUT = ("out_of_fold", "validation", "inherited")
@@ -141,6 +141,19 @@ class RunFolder:
         arrays = _flat("values", table.values) | {"groups": groups}
         save_arrays(self.folder / "labels.safetensors", arrays, notes)
 
+    def confirmed(self) -> set[tuple[str, str]]:
+        """The (image, label) pairs that the user has looked at, by the corrections given so far."""
+        path = self.folder / "confirmed.json"
+        return set(map(tuple, read_json(path))) if path.is_file() else set()
+
+    def add_confirmed(self, pairs: set[tuple[str, str]]) -> None:
+        if pairs - (known := self.confirmed()):
+            write_json(self.folder / "confirmed.json", sorted(known | pairs), indent=None)
+
+    def label_frequencies(self) -> np.ndarray:
+        """Each label's share of positives in training, from the weights file's header."""
+        return np.array(load_notes(self.folder / "weights.safetensors")["frequencies"])
+
     def source(self) -> dict[str, Any] | None:
         """The `LabelTable.source` of the labels that the run was trained on, if it was kept."""
         path = self.folder / "labels.safetensors"
@@ -176,7 +189,9 @@ class RunFolder:
         from label2label.data.registry import load_dataset
 
         if name.startswith(OWN):  # the file is read as the run read its own
-            columns = columns or self.identity["data"].get("options", {})
+            given = {name: value for name, value in columns.items() if value}
+            is_told = given.keys() - {"layout", "val", "test", "corrections"}
+            columns = given if is_told else self.identity["data"].get("options", {}) | given
             if not images and (self.folder / "labels.safetensors").is_file():
                 root = self.table().root
                 images = root if (root / names[0]).is_file() else None

@@ -79,7 +79,7 @@ def upgraded_export(notes: dict[str, Any]) -> dict[str, Any]:
     """An export's metadata. Format 2 gave its tolerance in probabilities, where we need logits."""
     if "failed" not in (check := notes["check"]):
         check = check | {"failed": [], "tolerance": 0.15 if check["tolerance"] > 0.01 else 0.01}
-    return {"value_range": None} | notes | {"check": check}
+    return {"value_range": None, "usual_threshold": "f1"} | notes | {"check": check}
 
 
 def reconstructed_lineage(run: RunFolder) -> "pd.DataFrame":

@@ -9,14 +9,17 @@ __all__ = ['LABELS', 'PAIR', 'draw_shape', 'read_toy', 'draw_scenes']
 import io
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageDraw
 
 from ..splits import make_split
 from ..table import LabelTable, Protocol
 from ...files import atomic, cache_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # %% ../../../nbs/lib/data/datasets/toy.ipynb #ece6f50b
 _SIDE = 48
@@ -88,8 +91,10 @@ def read_toy(root: Path | None = None, count: int = 1200) -> LabelTable:
 PAIR = ("red disc", "yellow triangle")
 
 
-def draw_scenes(folder: Path, count: int = 2000) -> pd.DataFrame:
+def draw_scenes(folder: Path, count: int = 2000) -> "pd.DataFrame":
     """Write pictures and `labels.csv` into `folder`, and return that table."""
+    import pandas as pd  # the GPU check reads the toy data without it
+
     rng, others, rows = np.random.default_rng(0), [n for n in LABELS if n not in PAIR], []
     folder.mkdir(parents=True, exist_ok=True)
     for i in range(count):

@@ -30,6 +30,7 @@ class ColumnOptions(TypedDict, total=False):
     layout: str | None
     val: str | os.PathLike[str] | None
     test: str | os.PathLike[str] | None
+    corrections: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Columns:
     layout: str | None = None  # of a folder that fits several
     val: str | None = None  # a separate label file or folder for validation
     test: str | None = None  # and one for the test
+    corrections: tuple[str, ...] = ()  # files of image,label,value that are laid over the labels
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Columns":
@@ -61,7 +63,9 @@ class Columns:
             ) not in defaults:
                 raise unknown("option", written, defaults)
             if value is not None and defaults[name] == ():
-                given[name] = tuple(map(str, [value] if isinstance(value, str | int) else value))
+                given[name] = tuple(
+                    map(str, [value] if isinstance(value, str | int | os.PathLike) else value)
+                )
             elif value is not None:
                 given[name] = str(value)
         if given.get("blank", "absent") not in ("absent", "unknown"):
@@ -77,7 +81,9 @@ class Columns:
     def for_any_file(self) -> dict[str, Any]:
         """The options that say how to read, without those that name this data set's other files."""
         return {
-            name: v for name, v in self.given().items() if name not in ("layout", "val", "test")
+            name: v
+            for name, v in self.given().items()
+            if name not in ("layout", "val", "test", "corrections")
         }
 
     def arguments(self) -> list[str]:

@@ -180,13 +180,18 @@ def read_own(
     )
     said = {} if unknown is None else {"unknown": unknown}
     origin = None if in_memory else {"path": str(Path(source).absolute()), "digest": listing.digest}
-    places = {
+    places: dict[str, Any] = {
         name: str(Path(place).absolute())
         for name in ("val", "test")
         if (place := getattr(options, name))
     }
+    places |= {"corrections": [str(Path(file).absolute()) for file in options.corrections]}
+    file_of = dict(zip(listing.images.tolist(), files, strict=True))
     return replace(
         table,
+        confirmed=tuple(
+            (file, label) for image, label in listing.confirmed if (file := file_of[image])
+        ),
         protocol=Protocol((1, 3), folds),
         missing=int((~good).sum()),
         choices=listing.choices,
@@ -207,7 +212,11 @@ def has_changed(origin: dict[str, Any]) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             found = read_source(
-                origin["path"], options.pop("unknown", None), Columns.of(options), images
+                origin["path"],
+                options.pop("unknown", None),
+                Columns.of(options),
+                images,
+                quiet=True,
             )
     except UserError:
         return Path(origin["path"]).exists()

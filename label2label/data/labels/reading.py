@@ -50,6 +50,7 @@ class Listing:
     roles: dict[str, str] = field(default_factory=dict)  # by heading
     layout: str = "a label file"
     root: Path | None = None  # the folder that `images` are relative to, if the reader knows it
+    confirmed: tuple[tuple[str, str], ...] = ()  # the (image, label) pairs that corrections name
 
     @property
     def digest(self) -> str:

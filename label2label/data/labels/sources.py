@@ -15,6 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..image_names import find_files
+from .corrections import corrected
 from .folders import Folder, find_layout, read_yolo
 from .headers import is_split_name, split_named
 from .options import Columns
@@ -147,11 +148,21 @@ def read_source(
     unknown: int | None = None,
     options: Columns | None = None,
     images: Path | None = None,
+    quiet: bool = False,
 ) -> Listing:
-    """Read the labels of a file, a folder or a DataFrame, together with `--val` and `--test`."""
+    """Read the labels of a file, a folder or a DataFrame, with `--val`, `--test` and
+    corrections."""
     sheet, layout = read_table(source, options := options or Columns(), images)
     if any(column.heading == JOINED_SPLIT for column in sheet.columns):
         if options.split_column:
             raise UserError("The files say the splits already. Leave out --split-column.")
         options = replace(options, split_column=JOINED_SPLIT)
-    return replace(read_labels(sheet, unknown, options), layout=layout)
+    listing = replace(read_labels(sheet, unknown, options), layout=layout)
+    home = (
+        Path()
+        if hasattr(source, "to_csv")
+        else Path(source)
+        if Path(source).is_dir()
+        else Path(source).parent
+    )
+    return corrected(listing, options.corrections, listing.root or images or home, quiet)

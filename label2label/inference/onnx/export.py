@@ -23,7 +23,7 @@ from ...data.splits import first_drawn
 from ...data.table import LabelTable
 from ...errors import UserError
 from ...evaluation.metrics import metrics
-from .exported import check_pixels, distance, metadata
+from .exported import check_pixels, distance, export_thresholds, metadata
 from .graph import quantise, to_onnx
 from .runtimes import installed, need, open_session
 from ..torch_model import TorchModel
@@ -165,10 +165,12 @@ def export(
     overwrite: bool,
     labels: Any,
     images: Any,
+    threshold: Any = None,
 ) -> dict[str, Any]:
     """Write `model` as an ONNX file and describe it. `Model.export` explains the options."""
     onnx, precision, price = need("onnx"), "int8" if int8 else "fp32", dict[str, Any]()
     check_output(out, EXPORT_MARK, overwrite)
+    thresholds = export_thresholds(model, threshold)
     if int8 and not run:
         raise UserError("int8 is calibrated on training images, and this model has none.")
     table = run.table(labels, images) if int8 and run else None
@@ -189,7 +191,7 @@ def export(
         warnings.warn(message, stacklevel=3)
     graph.producer_name, graph.producer_version = EXPORT_MARK.decode(), "2"
     graph.doc_string = BLANK_CHECKSUM
-    onnx.helper.set_model_props(graph, metadata(model, check))
+    onnx.helper.set_model_props(graph, metadata(model, check, thresholds))
     with output(out, EXPORT_MARK, overwrite) as file:
         size = file.write(signed(graph.SerializeToString()))
     inputs = (
