@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
+from scipy.stats import mannwhitneyu
 
 from .thresholds import calibration
 
@@ -62,12 +63,47 @@ class Stack:
             return own
         return own * (1 + self.weights[-2]) + self.weights[-1] + surprise @ self.weights[:-2]
 
+# %% ../../nbs/lib/evaluation/label_errors.ipynb #84b1fe2d
+_LEAST_SHARE = 0.01
+
 
 def error_probabilities(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The probability (N, M) that each given label is wrong; 0 where it is unknown."""
     logits = Stack.fit(z, truth, penalty=8.0).logits(z, truth)  # the other labels may be wrong too
-    return np.where(truth >= 0, expit(np.where(truth == 1, -logits, logits)), 0)
+    signs, m = np.where(truth < 0, 0, 2 * (truth == 1) - 1).astype(np.int8), z.shape[1]
+    rows = slice(None, None, 1 + z.size // _MOST_CELLS)
+    start = np.concatenate([np.ones(m), np.zeros(m), [logit(0.02)]])
+    penalties = np.repeat([4, 0.1, 0], [m, m, 1])  # they hold a rare label's line near its start
 
-# %% ../../nbs/lib/evaluation/label_errors.ipynb #85a89fd6
+    def parts(
+        w: np.ndarray, t: np.ndarray, sign: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        share, q = expit(w[-1]), expit(sign * (w[:m] * t + w[m:-1]))
+        return share, q, share * (1 - q) + (1 - share) * q
+
+    def cost(w: np.ndarray) -> tuple[float, np.ndarray]:
+        share, q, likelihood = parts(w, logits[rows], signs[rows])
+        by_logit = (2 * share - 1) * q * (1 - q) * signs[rows] / likelihood
+        by_share = ((2 * q - 1) * share * (1 - share) / likelihood).sum()
+        gradient = np.concatenate([(by_logit * logits[rows]).sum(0), by_logit.sum(0), [by_share]])
+        loss = penalties @ (w - start) ** 2 / 2 - np.log(2 * likelihood).sum()
+        return loss, gradient + penalties * (w - start)
+
+    bounds = [(None, None)] * (2 * m) + [(logit(_LEAST_SHARE), logit(0.25))]
+    fitted = minimize(
+        cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 300}
+    )
+    share, q, likelihood = parts(fitted.x, logits, signs)
+    return np.where(truth >= 0, share * (1 - q) / likelihood, 0)
+
+# %% ../../nbs/lib/evaluation/label_errors.ipynb #ef060747
 def find_suspects(z: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return error_probabilities(z, truth), np.ones(z.shape[1], bool)
+    """The error probabilities (N, M), with 0 where the model has no say; and where it has one
+    (M,)."""
+    wrong, has_a_say = error_probabilities(z, truth), np.zeros(z.shape[1], bool)
+    for j, (own, given) in enumerate(zip(z.T, truth.T, strict=True)):
+        present, absent = own[given == 1], own[given == 0]
+        if min(len(present), len(absent)) >= 10:
+            area = mannwhitneyu(present, absent).statistic / (len(present) * len(absent))
+            has_a_say[j] = area >= 0.7
+    return wrong * has_a_say, has_a_say

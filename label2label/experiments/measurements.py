@@ -7,7 +7,10 @@ __all__ = ['data_statistics', 'layer_configuration', 'sample_rows', 'windows', '
            'known_labels', 'planted_mistakes', 'tagger_spec', 'untrained_tagger']
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #56089d09
+import csv
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,13 +20,14 @@ from torch import Tensor
 
 from ..analysis.review import held_out_scores
 from ..data.batches import scoring_batches, stack
+from ..data.labels.corrections import corrected
 from ..data.registry import describe
 from ..data.sparse import chunks, count
 from ..data.splits import blocks
 from ..data.table import SPLITS, UNKNOWN, LabelTable
 from ..data.vectors import label_vectors
 from ..errors import UserError
-from ..evaluation.label_errors import Stack, error_probabilities
+from ..evaluation.label_errors import Stack, find_suspects
 from ..evaluation.metrics import label_errors
 from ..evaluation.ranking import percent
 from ..evaluation.summary import commoner_value, summarise
@@ -175,17 +179,29 @@ def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[
     }
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #3bd895aa
-def planted_mistakes(spec: RunSpec, table: LabelTable) -> dict[str, int]:
-    """Flip some training labels, train, and count how many are among the first suspects."""
+def planted_mistakes(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
+    """Flip some training labels and train. Count how many are found, and what correcting them
+    gains."""
     values, rng = table.values[:], np.random.default_rng([spec.seed, 3])
     flipped = (rng.random(values.shape) < 0.03) & (values >= 0) & (table.split == "train")[:, None]
     noisy = replace(table, values=np.where(flipped, 1 - values, values))
-    scores = held_out_scores(get_run(spec, noisy), noisy.split, noisy.labels)
-    rows = np.isfinite(scores).all(1)
-    hits = flipped[rows].flat[
-        np.argsort(-error_probabilities(scores[rows], noisy.values[rows]), None)
-    ]
-    return {"flipped": int(flipped.sum())} | {str(n): int(hits[:n].sum()) for n in (100, 500)}
+    scores = held_out_scores(run := get_run(spec, noisy), noisy.split, noisy.labels)
+    rows, wrong = np.isfinite(scores).all(1), np.zeros(values.shape)
+    wrong[rows] = find_suspects(scores[rows], noisy.values[rows])[0]
+    right = flipped & (listed := wrong > 0.5)
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder) / "corrections.csv").open(
+            "w", newline="", encoding="utf-8"
+        ) as file:
+            lines = [
+                (table.images[i], table.labels[j], values[i, j]) for i, j in np.argwhere(right)
+            ]
+            csv.writer(file).writerows([("image", "label", "value"), *lines])
+        mended = corrected(noisy, [str(path)], table.root, quiet=True)
+    counts = {"flipped": flipped, "listed": listed, "right": right}
+    counts["first_100"] = right.flat[np.argsort(-wrong, None)[:100]]
+    figures = {"before": run.metrics["mAP"], "after": get_run(spec, mended).metrics["mAP"]}
+    return {name: int(each.sum()) for name, each in counts.items()} | figures
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #47db4a6f
 def tagger_spec(backbone: str, **settings: Any) -> RunSpec:
