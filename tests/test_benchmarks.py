@@ -200,3 +200,18 @@ def test_transfer_takes_no_more_memory_for_more_images(folders, siglip):
     few, many = (cost("label2label", "train", f / "labels.csv", *settings) for f in folders)
     print(f"\ntransfer with a tiny SigLIP, on 2,000 and 20,000 images (s, MiB): {few}, {many}")
     assert many[1] <= 1.2 * few[1]
+
+
+def test_a_folder_of_tag_files_is_read_in_linear_time(tmp_path):
+    rng, costs = np.random.default_rng(0), []
+    for count in 10_000, 100_000:
+        (folder := tmp_path / str(count)).mkdir()
+        for i in range(count):
+            Image.new("RGB", (2, 2), tuple(i.to_bytes(3))).save(folder / f"{i}.png")
+            tags = (f"tag {j}" for j in rng.integers(2000, size=10))
+            (folder / f"{i}.txt").write_text(", ".join(tags))
+        program = "import sys; from label2label.data.registry import load_dataset as load; "
+        program += f"assert load(sys.argv[1]).values.shape == ({count}, 2000)"
+        costs.append(cost("python", "-c", program, folder))
+    print(f"\nReading 10,000 and 100,000 images with a tag file each (s, MiB): {costs}")
+    assert costs[1][0] < min(60, 11 * costs[0][0]) and costs[1][1] < 1024
