@@ -37,14 +37,12 @@ def test_a_precision_is_reached_on_the_test_split(name):
     assert figures[0] >= 90 and reached.mean() >= 0.8
 
 
-@pytest.mark.parametrize("name", ["voc2007", "corel5k"])
-def test_suggested_images_beat_random_ones(name):
-    """200 random images of 1,500 are labelled, and then 200 more. 500 others are the test."""
+@pytest.mark.parametrize(("name", "most"), [("voc2007", 10_000), ("corel5k", 1500)])
+def test_suggested_images_beat_random_ones(name, most):
+    """Of at `most` training images, 200 random ones are labelled, and then 200 more."""
     table, maps = load_dataset(name), []
-    pool, test = (
-        (rows := table.rows(split))[first_drawn(table.images[rows], count)]
-        for split, count in (("train", 1500), ("test", 500))
-    )
+    train, test = table.rows("train"), table.rows("test")
+    pool = train[first_drawn(table.images[train], most)]
     row_of = {table.images[i]: i for i in pool}
 
     def trained(rows, seed):
