@@ -1334,6 +1334,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                       'label2label/inference/onnx/graph.py'),
                                                   'label2label.inference.onnx.graph._strip': ( 'lib/inference/onnx/graph.html#_strip',
                                                                                                'label2label/inference/onnx/graph.py'),
+                                                  'label2label.inference.onnx.graph._with_outliers': ( 'lib/inference/onnx/graph.html#_with_outliers',
+                                                                                                       'label2label/inference/onnx/graph.py'),
                                                   'label2label.inference.onnx.graph.quantise': ( 'lib/inference/onnx/graph.html#quantise',
                                                                                                  'label2label/inference/onnx/graph.py'),
                                                   'label2label.inference.onnx.graph.to_onnx': ( 'lib/inference/onnx/graph.html#to_onnx',

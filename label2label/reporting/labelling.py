@@ -42,6 +42,7 @@ def next_command(run: RunFolder, file: str) -> str:
             words += [f"--{option.replace('_', '-')}", str(each)]
     taken = {Path(path).name for path in source.get("options", {}).get("corrections", ())}
     folder = run.folder.resolve()
+    words += ["--corrections", "EARLIER_CORRECTIONS"] * bool(not source and run.confirmed())
     words += ["--corrections", file, "--init", str(folder), "--out", f"{folder}-{len(taken) + 2}"]
     return shlex.join(words)
 

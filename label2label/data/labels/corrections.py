@@ -40,8 +40,8 @@ def _read(path: str, labels: Sequence[str]) -> Iterator[Correction]:
         raise UserError(f"{path} needs the header image,label,value.")
     if by_key.keys() >= {"label", "value"}:
         rows = list(enumerate(zip(by_key["label"].cells, by_key["value"].cells, strict=True)))
-    elif "label" in by_key and "label" not in position:
-        raise UserError(f"{path} needs the header image,label,value. It has no column `value`.")
+    elif (by_key.keys() & {"label", "value"}) - set(map(heading_key, labels)):
+        raise UserError(f"{path} needs the header image,label,value, and lacks one of them.")
     else:
         others = [
             c

@@ -268,9 +268,8 @@ def read_yolo(folder: Folder, options: Columns, chosen: str | None = None) -> pd
         )
     lists = folder.ending("classes.txt", ".names", ".labels")
     names = settings.get("names") or (folder.lines(lists[0]) if lists else [])
-    names = {
-        str(k): str(v) for k, v in (names.items() if isinstance(names, dict) else enumerate(names))
-    }
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    names = {str(k): str(k if v is None else v) for k, v in pairs}  # a blank name keeps its number
     if not (names or options.label_names):
         warnings.warn(f"{folder.root} does not name its classes. Give --label-names.", stacklevel=2)
     splits = _yolo_splits(folder, settings)

@@ -11,6 +11,7 @@ import logging
 import math
 import warnings
 from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,7 @@ def _strip(graph: Any) -> None:
 
 # %% ../../../nbs/lib/inference/onnx/graph.ipynb #b5b70ec8
 _LARGE = 256 * 256  # a smaller matrix costs more to round than to multiply by
+_WIDEST = 60  # an input's range, in standard deviations
 
 
 class _Batches:
@@ -83,31 +85,46 @@ def _cuts_patches(node: Any, shapes: dict[str, list[int]]) -> bool:
     return node.op_type == "Conv" and shapes.get(node.input[1], [])[1:] == [3, *strides]
 
 
-def _stay_in_fp32(path: Path) -> list[str]:
+def _with_outliers(model: Any, names: set[str], batches: list[np.ndarray]) -> set[str]:
+    """Those of the tensors `names` whose range is too wide for one scale. This changes `model`."""
+    del model.graph.output[:]
+    model.graph.output.extend(need("onnx").ValueInfoProto(name=name) for name in names)
+    session = need("onnxruntime").InferenceSession(
+        model.SerializeToString(), None, ["CPUExecutionProvider"]
+    )
+    return {
+        name
+        for batch in batches
+        for name, x in zip(names, session.run(list(names), {"pixels": batch}), strict=True)
+        if np.ptp(x) > _WIDEST * x.std()
+    }
+
+
+def _stay_in_fp32(path: Path, batches: list[np.ndarray]) -> list[str]:
     """The names of the nodes that are not rounded."""
-    graph = need("onnx").load(path, load_external_data=False).graph
-    shapes = {weight.name: list(weight.dims) for weight in graph.initializer}
-    return [
-        node.name
-        for node in graph.node
-        if _cuts_patches(node, shapes)
-        or (
-            node.op_type in ("MatMul", "Gemm") and math.prod(shapes.get(node.input[1], [])) < _LARGE
-        )
-    ]
+    nodes = (model := need("onnx").load(path)).graph.node
+    shapes = {weight.name: list(weight.dims) for weight in model.graph.initializer}
+    products = [node for node in nodes if node.op_type in ("MatMul", "Gemm")]
+    large = {
+        n.name: n.input[0] for n in products if math.prod(shapes.get(n.input[1], [])) >= _LARGE
+    }
+    wide = _with_outliers(model, set(large.values()), batches) if large else set()
+    kept = [n.name for n in products if n.name not in large or n.input[0] in wide]
+    return kept + [node.name for node in nodes if _cuts_patches(node, shapes)]
 
 
 def quantise(source: Path, path: Path, batches: Iterable[np.ndarray]) -> None:
     """Write the ONNX file `source` to `path` in int8, calibrated on `batches` of pixels."""
-    tools = need("onnxruntime.quantization")
+    tools, rest = need("onnxruntime.quantization"), iter(batches)
+    first = list(islice(rest, 4))
     logging.disable(logging.WARNING)
     try:
         tools.quantize_static(
             source,
             path,
-            _Batches(batches),
+            _Batches(chain(first, rest)),
             op_types_to_quantize=["Conv", "MatMul", "Gemm", "Relu", "MaxPool"],
-            nodes_to_exclude=_stay_in_fp32(source),
+            nodes_to_exclude=_stay_in_fp32(source, first),
             per_channel=True,
             reduce_range=True,
             activation_type=tools.QuantType.QUInt8,
