@@ -7,6 +7,7 @@ __all__ = ['Place', 'Table', 'Kind', 'Settings', 'check_data', 'train', 'import_
            'evaluate', 'compare', 'review', 'suggest', 'report', 'bench']
 
 # %% ../nbs/lib/api.ipynb #914cb718
+import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -73,6 +74,9 @@ def train(
     unknown: int | None = None,
     out: Place | None = None,
     init: "Run | Place | None" = None,
+    teacher: "Run | Place | None" = None,
+    unlabelled: Place | Sequence[Place] = (),
+    executor: Settings | None = None,
     **columns: Unpack[ColumnOptions],
 ) -> "Run":
     """Train one run, resume it, or return it if it is finished.
@@ -80,12 +84,16 @@ def train(
     `dataset` is a data set's name, a label file, a folder or a DataFrame. For your own data,
     `images` is the folder of the images, and `unknown` says whether 0 or -1 means unknown. With
     `pilot`, training goes on without the images that are missing. `init` is a run to continue
-    from. `method` is by default that run's, or else label2label.
+    from. `method` is by default that run's, or else label2label (fc for `small`). `teacher` is a
+    run to distil, and `unlabelled` has folders of images for it to label. `executor` shares the
+    feature pass among workers, as in `report`.
     """
     from label2label.data.checks import table_warnings
     from label2label.data.registry import load_dataset
     from label2label.progress import say
 
+    if unlabelled and not teacher:
+        raise UserError("Unlabelled images need a model to label them. Give --teacher RUN too.")
     table = load_dataset(dataset, pilot, images, unknown, **columns)  # a mistake need not wait
     if roles := table.reading.get("columns"):
         from label2label.data.labels.roles import roles_in_words
@@ -97,14 +105,30 @@ def train(
     from label2label.runs.run import Run
     from label2label.training.initialization import keep_splits
 
-    earlier, folder = Run(_folder(init)) if init else None, Path(out) if out else None
-    table = keep_splits(table, earlier) if earlier and earlier.identity else table
+    earlier, tutor = (Run(_folder(run)) if run else None for run in (init, teacher))
+    for source in tutor, earlier:
+        table = keep_splits(table, source) if source and source.identity else table
+    if tutor and earlier and (keep_splits(table, tutor).split != table.split).any():
+        raise UserError(
+            "The teacher and the run to continue from have split these images differently."
+        )
     for problem in table_warnings(table) if table.reading else []:
         warnings.warn(problem, stacklevel=2)
-    spec = requested(table, method, profile, seed, dict(settings or {}), folder, earlier)
+    given, folder = dict(settings or {}), Path(out) if out else None
+    given |= {"executor": json.dumps(dict(executor))} if executor else {}
+    extra = []
+    if unlabelled:
+        from label2label.inference.inputs import image_paths
+
+        extra = image_paths(unlabelled)
+    spec = requested(table, method, profile, seed, given, folder, earlier, tutor, extra)
     run = get_run(spec, table, folder)
     if os.environ.get("RANK", "0") == "0":  # confirming a label changes no result, and so no key
         run.add_confirmed({*table.confirmed, *(earlier.confirmed() if earlier else ())})
+        if tutor:
+            from label2label.analysis.students import teacher_in_words
+
+            say(teacher_in_words(run, spec, table))
     return run
 
 

@@ -23,7 +23,7 @@ from ..data.image_cache import undecodable
 from ..data.sparse import count as count_values
 from ..errors import UserError
 from ..files import content_hashes
-from ..inference.inputs import Pictures, named_images
+from ..inference.inputs import Pictures, image_paths
 from ..inference.trained import Trained
 from ..models.fast.copies import feature_batches
 from ..models.transfer.head import Transfer
@@ -31,7 +31,7 @@ from ..progress import progress, say
 from ..runs.lineage import read_lineage
 from ..runs.run import Run
 from ..training.feature_cache import Features, pixel_batches
-from ..training.hardware import default_device
+from ..training.hardware import choose_dtype, default_device
 
 # %% ../../nbs/lib/analysis/suggest.ipynb #666df23b
 def choose(p: np.ndarray, embeddings: np.ndarray, positives: np.ndarray, count: int) -> list[int]:
@@ -51,9 +51,7 @@ def choose(p: np.ndarray, embeddings: np.ndarray, positives: np.ndarray, count: 
 
 # %% ../../nbs/lib/analysis/suggest.ipynb #82fa9d5a
 def _candidates(run: Run, images: Pictures) -> list[Path]:
-    given = [image for _, image in named_images(images)]
-    if len(paths := [image for image in given if isinstance(image, Path)]) < len(given):
-        raise UserError("To be labelled, an image needs a name. Give files or folders.")
+    paths = image_paths(images)
     if broken := undecodable(paths):
         warnings.warn("\n".join(broken.values()), stacklevel=4)
     paths = [path for path in paths if path not in broken]
@@ -69,7 +67,8 @@ def _candidates(run: Run, images: Pictures) -> list[Path]:
 def _features(model: Trained, paths: list[Path]) -> Iterator[Tensor]:
     backbone: Any = model.network.backbone
     if model.spec.caches_features:
-        cached = Features(backbone, paths, model.spec.recipe.framing, model.dtype)
+        dtype = choose_dtype("auto", default_device())  # as in training, to share its cache
+        cached = Features(backbone, paths, model.spec.recipe.framing, dtype)
         return iter(scoring_batches(cached, np.arange(len(paths)), 32))
     batches = feature_batches(backbone, pixel_batches(paths, model.framing), model.dtype)
     return iter(progress("Scoring", -(-len(paths) // 16), "batch", batches))

@@ -16,6 +16,7 @@ from typer import Argument, Option
 from .. import api
 from label2label.commands.options import (
     Dataset,
+    Executor,
     Images,
     Json,
     Overwrite,
@@ -53,7 +54,9 @@ def check(
 @reads_labels
 def train(
     dataset: Dataset,
-    method: Annotated[str | None, Option(help="See docs/methods.md. Default: label2label.")] = None,
+    method: Annotated[
+        str | None, Option(help="See docs/methods.md. Default: label2label; fc for small.")
+    ] = None,
     profile: Profile = None,
     seed: int = 0,
     images: Images = None,
@@ -63,11 +66,19 @@ def train(
         Path | None, Option(help="The run's folder. Default: under LABEL2LABEL_RUNS.")
     ] = None,
     init: Annotated[Path | None, Option(metavar="RUN", help="Continue from this run.")] = None,
+    teacher: Annotated[
+        Path | None, Option(metavar="RUN", help="Distil this run; the profile is then small.")
+    ] = None,
+    unlabelled: Annotated[
+        list[Path] | None, Option(metavar="FOLDER", help="Images for the teacher to label.")
+    ] = None,
+    executor: Executor = None,
     **reading: Any,
 ) -> None:
     """Train one run, resume it, or return it if it is finished."""
     chosen = key_values(settings)
     how: Any = {"method": method, "profile": profile, "seed": seed, "settings": chosen}
+    how |= {"teacher": teacher, "unlabelled": unlabelled or (), "executor": key_values(executor)}
     run = api.train(dataset, pilot=pilot, images=images, out=out, init=init, **how, **reading)
     if os.environ.get("RANK", "0") == "0":  # one of several processes speaks
         from label2label.analysis.evaluate import summary_of
@@ -117,10 +128,7 @@ def report(
         list[str] | None,
         Option("--parameter", "-p", metavar="KEY=VALUE", help="A notebook's own parameter."),
     ] = None,
-    executor: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=VALUE", help="For submitit: workers=4, cluster=slurm, ..."),
-    ] = None,
+    executor: Executor = None,
     out: Annotated[Path | None, Option(help="Default: reports/.")] = None,
     overwrite: Overwrite = False,
     images: Images = None,

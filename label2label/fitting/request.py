@@ -6,9 +6,8 @@
 __all__ = ['own_size', 'own_range', 'own_shape', 'requested']
 
 # %% ../../nbs/lib/fitting/request.ipynb #6a5ef0b2
-import hashlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,29 +17,32 @@ from ..data.bit_depth import RangeWarning, common_range
 from ..data.images import open_image
 from ..data.manifests import OWN
 from ..data.table import LabelTable
-from ..errors import some
+from ..errors import UserError, some
+from ..files import content_hashes, fingerprint
 from .runner import holds, locate
 from ..models.registry import head_type
 from ..progress import say
 from ..runs.older_formats import FORMAT_1_DEFAULTS, FORMAT_2_DEFAULTS
-from ..runs.profiles import MANY_LABELS, Settings
+from ..runs.profiles import MANY_IMAGES, MANY_LABELS, Settings, default_method
 from ..runs.run import Run
 from ..runs.spec import RunSpec, specify, unused_settings
+from ..training.distillation import check_teacher, usable_unlabelled
 from ..training.initialization import absent_images
 
 # %% ../../nbs/lib/fitting/request.ipynb #5dc75adf
-_PATCH, _PATCHES, _SAMPLE = 16, 121, 200
+_PATCHES = {"transfer": (16, 121), "small": (32, 36)}  # their side, and their number
+_SAMPLE = 200
 
 
-def own_size(table: LabelTable) -> tuple[int, int]:
+def own_size(table: LabelTable, profile: str = "transfer") -> tuple[int, int]:
     """An input size in whole patches, with the usual shape of the training images."""
-    rows = table.rows("train")
+    rows, (side, count) = table.rows("train"), _PATCHES[profile]
     with warnings.catch_warnings(action="ignore", category=RangeWarning):
         sizes = [open_image(p, 128).size for p in table.paths(rows[:: 1 + len(rows) // _SAMPLE])]
     log_ratio = np.mean([np.log2(height / width) for width, height in sizes] or [0])
     # Steps of √2 leave the size, and so the cached features, the same when images are added.
     ratio = 2 ** (round(2 * np.clip(log_ratio, -2, 2)) / 2)
-    height, width = (_PATCH * round((_PATCHES * share) ** 0.5) for share in (ratio, 1 / ratio))
+    height, width = (side * round((count * share) ** 0.5) for share in (ratio, 1 / ratio))
     return height, width
 
 # %% ../../nbs/lib/fitting/request.ipynb #35d06ce8
@@ -60,11 +62,14 @@ def own_range(table: LabelTable, settings: Settings) -> Settings:
 
 
 def own_shape(profile: str | None, table: LabelTable, settings: Settings) -> Settings:
-    """Add to `settings` what `transfer` derives from a user's data: input size and head size."""
-    if profile != "transfer" or not table.name.startswith(OWN):
+    """Add to `settings` what `transfer` and `small` derive from a user's data, such as the size."""
+    if profile not in _PATCHES or not table.name.startswith(OWN):
         return settings
-    size = {} if "size" in settings else {"size": own_size(table)}
-    return (MANY_LABELS if len(table.labels) > 100 else {}) | size | settings
+    derived: Settings = {} if "size" in settings else {"size": own_size(table, str(profile))}
+    if profile == "transfer":
+        derived |= MANY_LABELS if len(table.labels) > 100 else {}
+        derived |= MANY_IMAGES if len(table.rows("train")) > MANY_IMAGES["head_images"] else {}
+    return derived | settings
 
 
 def _as_before(spec: RunSpec, given: Settings) -> RunSpec:
@@ -96,10 +101,10 @@ def _continuation(
     given: Settings,
 ) -> RunSpec:
     before, notes = RunSpec.from_json(earlier.identity["spec"]), earlier.weights()[1]
-    with (earlier.folder / "weights.safetensors").open("rb") as file:
-        start = {"init": hashlib.file_digest(file, "sha256").hexdigest()[:16]}
+    start = {"init": earlier.weights_digest()}
     inherited = before.recipe.model_dump() | before.options.model_dump()
     inherited |= {"parent": None, "most_images": None, "grow_from": 1.0}
+    inherited |= {"teacher": None, "unlabelled_images": 0}
     if not before.recipe.init:  # at its first rate, the backbone would forget more than it learns
         rate = before.recipe.lr
         inherited |= {"lr": rate / 4, "head_lr": before.recipe.head_lr or given.get("lr", rate)}
@@ -138,6 +143,8 @@ def _reason(
         return "as you asked"
     if earlier:
         return f"as in {earlier.folder}"
+    if spec.recipe.teacher:
+        return "the default with a teacher"
     if not spec.dataset.startswith(OWN):
         return "the default for this data set on this machine"
     if spec.profile == "transfer":
@@ -156,6 +163,18 @@ def _plan_in_words(spec: RunSpec, reason: str) -> str:
     return text + "."
 
 
+def _taught(spec: RunSpec, table: LabelTable, teacher: Run, images: list[Path]) -> RunSpec:
+    """`spec` with a teacher, and with those of the unlabelled `images` that may be used."""
+    check_teacher(teacher, table.labels)
+    if spec.is_transfer:
+        raise UserError("transfer cannot learn from a teacher. Use --profile small.")
+    kept = usable_unlabelled(images, spec.as_split(table), teacher) if images else ()
+    digest = fingerprint([teacher.weights_digest(), content_hashes(list(kept))])
+    recipe = spec.recipe.model_copy(update={"teacher": digest, "unlabelled_images": len(kept)})
+    runtime = spec.runtime.model_copy(update={"teacher_from": str(teacher.folder.absolute())})
+    return replace(spec, recipe=recipe, runtime=runtime, unlabelled=kept)
+
+
 def requested(
     table: LabelTable,
     method: str | None,
@@ -164,14 +183,19 @@ def requested(
     given: Settings,
     out: Path | None,
     earlier: Run | None,
+    teacher: Run | None = None,
+    unlabelled: Sequence[Path] = (),
 ) -> RunSpec:
     """The run that a `train` command asks for."""
+    chosen = profile or ("small" if teacher and not earlier else None)
     settings = ({} if "test" in table.split else {"score_test": False}) | given
     if earlier:
         specs = [_continuation(earlier, table, method, profile, seed, settings)]
     else:
         settings = own_range(table, given) | settings
-        specs = list(_candidates(table, method or "label2label", profile, seed, settings))
+        specs = list(_candidates(table, method or default_method(chosen), chosen, seed, settings))
+    if teacher:
+        specs = [_taught(specs[0], table, teacher, list(unlabelled))]
     specs += [_as_before(spec, given) for spec in specs]
     spec = next(
         (s for s in specs if holds(Run(out) if out else locate(s, table), s, table)), specs[0]

@@ -31,6 +31,7 @@ from ..runs.lineage import save_lineage
 from ..runs.record import FORMAT, Record, is_current, read_versioned
 from ..runs.run import Run
 from ..runs.spec import RunSpec
+from ..training.distillation import assess_teacher, fit_student
 from ..training.feature_cache import cache_bytes
 from ..training.hardware import make_accelerator, scoring_dtype, tune
 from ..training.initialization import first_network
@@ -128,8 +129,9 @@ def _claim(
                 abandoned.unlink()
             write_json(run.folder / "run.json", _identity(spec, table))
             run.save_table(split := spec.as_split(table))
-            earlier = Run(Path(spec.runtime.init_from)) if spec.runtime.init_from else None
-            save_lineage(run, split, spec.recipe.folds, earlier)
+            sources = spec.runtime.init_from, spec.runtime.teacher_from
+            earlier = [Run(Path(folder)) for folder in sources if folder]
+            save_lineage(run, split, spec.recipe.folds, *earlier)
         accelerator.wait_for_everyone()
         yield
         accelerator.wait_for_everyone()
@@ -170,7 +172,8 @@ def _train(
     if spec.caches_features:
         size, images = cache_bytes(network.backbone, len(table.images)) / 1e9, len(table.images)
         say(f"The features of {images:,} images take {size:.2g} GB of disk.")
-    fit = fit_transfer if spec.is_transfer else fit_end_to_end
+    end_to_end = fit_student if spec.recipe.teacher else fit_end_to_end
+    fit = fit_transfer if spec.is_transfer else end_to_end
     history, labels = fit(network, spec, labels, table, run, accelerator)
     if accelerator.is_main_process:
         (run.folder / "record.json").unlink(missing_ok=True)  # if any, that of lost weights
@@ -195,6 +198,7 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
     )
     if spec.runtime.score_test:
         test, outputs, labels = assess_test(network, spec, table, dtype)
+    taught = {"teacher": assess_teacher(spec, seen)} if spec.recipe.teacher else {}
     if not accelerator.is_main_process:
         return
     write_json(run.folder / "validation.json", validation)
@@ -210,6 +214,6 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
         "validation": validation,
         "test": test,
     }
-    write_json(run.folder / "record.json", _identity(spec, table) | results, indent=None)
+    write_json(run.folder / "record.json", _identity(spec, table) | results | taught, indent=None)
     for checkpoint in run.folder.glob("checkpoint*.safetensors"):
         checkpoint.unlink()

@@ -45,6 +45,8 @@ FIRST_DEFAULTS: dict[str, Any] = {
     "init_share": 0.25, "reveal_words": 0.0,
     # Since format 3.
     "logit_norm": False, "value_range": None, "init_images": 0, "backbone_revision": 1,
+    "fc_attention": 0.0, "teacher": None, "teacher_weight": 0.5, "unlabelled_images": 0,
+    "head_images": None,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},
@@ -67,7 +69,12 @@ def departures(settings: BaseModel, method: str) -> dict[str, Any]:
 
 # %% ../../nbs/lib/runs/older_formats.ipynb #bba6d1ea
 FORMAT_1_DEFAULTS = {"draft": False}  # for a user's own files, with the profiles cpu and best
-FORMAT_2_DEFAULTS = {"value_range": None, "backbone_revision": 1, "init_images": 0}
+FORMAT_2_DEFAULTS = {
+    "value_range": None,
+    "backbone_revision": 1,
+    "init_images": 0,
+    "head_images": None,
+}
 
 # %% ../../nbs/lib/runs/older_formats.ipynb #12a558ce
 def upgraded_notes(notes: dict[str, Any]) -> dict[str, Any]:

@@ -71,6 +71,7 @@ class Record(TypedDict):
     parameters: int
     history: dict[str, Any]  # see `training.loop.History`
     validation: dict[str, Any]
+    teacher: NotRequired[dict[str, Any]]  # a student's teacher: its profile and its metrics
     test: TestSummary  # None in a run that was only tuned, which no table of results reads
 
 

@@ -6,6 +6,7 @@
 __all__ = ['Run']
 
 # %% ../../nbs/lib/runs/run.ipynb #209042dc
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,11 @@ class Run(RunFolder):
         except UserError:
             return False
         return True
+
+    def weights_digest(self) -> str:
+        """A hash that identifies the weights."""
+        with (self.folder / "weights.safetensors").open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
     def weights(self) -> tuple[dict[str, torch.Tensor], Any]:
         """The network's tensors, and the notes that say what network it is."""

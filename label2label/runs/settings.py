@@ -88,9 +88,14 @@ class Recipe(BackboneOptions):
     # 2 or more: transfer, with a head for each cross-validation fold, and a linear probe.
     folds: NonNegativeInt = 0
     feature_dropout: float = Field(0.0, ge=0, lt=1)  # with `folds`: the share of channels dropped
+    # With `folds`: the most images that the heads learn from, and whose features are cached.
+    head_images: PositiveInt | None = None
     init: str | None = None  # set by --init: a digest of the weights that training starts from
     init_images: NonNegativeInt = 0  # set by --init: the earlier training images that are not here
     init_share: float = Field(0.25, gt=0, le=1)  # with --init: the share of the steps that is taken
+    teacher: str | None = None  # set by --teacher: a digest of it, and of the unlabelled images
+    teacher_weight: float = Field(0.5, ge=0, le=1)  # its share in the target of a known label
+    unlabelled_images: NonNegativeInt = 0  # set by --unlabelled: how many are trained on
 
     @model_validator(mode="after")
     def _can_validate(self) -> Self:
@@ -141,3 +146,5 @@ class Runtime(Options):
     score_test: bool = True  # false for tuning: the test split is never scored
     watch_test: bool = False  # also note the test error of each epoch; it decides nothing
     init_from: str | None = None  # set by --init: the folder of that run
+    teacher_from: str | None = None  # set by --teacher: the folder of that run
+    executor: str | None = None  # set by --executor: as JSON, who computes the cached features

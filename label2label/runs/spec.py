@@ -9,6 +9,7 @@ __all__ = ['TRAINER_REVISION', 'RunSpec', 'specify', 'unused_settings']
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,6 +49,7 @@ class RunSpec:
     options: Options
     runtime: Runtime = field(default_factory=Runtime)
     parent: "RunSpec | None" = None
+    unlabelled: tuple[Path, ...] = ()  # for a teacher to label; `recipe.teacher` has their digest
 
     @property
     def plan(self) -> str:

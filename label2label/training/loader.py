@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..data.batches import Source, TrainingBatches
+from ..data.sparse import Cells
 from ..data.table import LabelTable
 from ..errors import UserError, cores
 from ..runs.record import History
@@ -30,14 +31,22 @@ def loader_workers(spec: RunSpec, accelerator: Accelerator) -> int:
 
 
 def feed(
-    source: Source, spec: RunSpec, table: LabelTable, accelerator: Accelerator, history: History
+    source: Source,
+    spec: RunSpec,
+    table: LabelTable,
+    accelerator: Accelerator,
+    history: History,
+    values: Cells | None = None,
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Yield the images and targets of the remaining steps, and note the wait in `history`."""
+    """Yield the images and targets of the remaining steps, and note the wait in `history`.
+
+    `values` are targets for the training images, to use in place of their true labels.
+    """
     recipe, rows, device = spec.recipe, table.training_rows(), accelerator.device
     share = accelerator.process_index, accelerator.num_processes
     batches = TrainingBatches(
         source,
-        table.truth("train"),
+        table.truth("train") if values is None else values,
         recipe.batch_size,
         recipe.augmentation,
         spec.seed,

@@ -190,7 +190,8 @@ _READ_EVERY = 25  # steps
 
 
 class Trainer:
-    """Trains `network` in place, from `checkpoint` if that exists."""
+    """Trains `network` in place, from `checkpoint` if that exists. `targets` may stand in for
+    the true labels of the training images."""
 
     def __init__(
         self,
@@ -199,11 +200,12 @@ class Trainer:
         table: LabelTable,
         checkpoint: Path,
         accelerator: Accelerator,
+        targets: np.ndarray | None = None,
     ) -> None:
         tune(device := accelerator.device, spec.runtime.precision)
         self.network, self.spec = network.to(device, memory_format=torch.channels_last), spec  # type: ignore[call-overload]
         self.state = TrainingState(self.network, spec, checkpoint)
-        self.history = self.state.history
+        self.history, self.targets = self.state.history, targets
         self.table, self.accelerator, self.title = table, accelerator, f"Training {spec.method}"
         self.dtype, images = (
             choose_dtype(spec.runtime.precision, device),
@@ -231,7 +233,8 @@ class Trainer:
         with progress(
             self.title, self.total, "step", initial=history.step, disable=not first
         ) as bar:
-            for images, targets in feed(source, spec, self.table, self.accelerator, history):
+            batches = feed(source, spec, self.table, self.accelerator, history, self.targets)
+            for images, targets in batches:
                 self._step(model, images, targets)
                 ends_epoch = history.step % self.per_check == 0 or history.step == self.total
                 if ends_epoch or history.step % _READ_EVERY == 0:

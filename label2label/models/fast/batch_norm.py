@@ -33,9 +33,19 @@ class _FusedConv(nn.Module):
         return self.conv
 
 
+class _Tracer(fx.Tracer):
+    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
+        return _is_norm(module) or super().is_leaf_module(module, name)
+
+
+def _is_norm(module: nn.Module) -> bool:
+    """timm's mobile networks keep a BatchNorm and its activation in one module."""
+    return type(module) is nn.BatchNorm2d or type(module).__name__ == "BatchNormAct2d"
+
+
 def _conv_norm_pairs(body: nn.Module) -> list[tuple[str, str]]:
     try:
-        calls = [node for node in fx.Tracer().trace(body).nodes if node.op == "call_module"]
+        calls = [node for node in _Tracer().trace(body).nodes if node.op == "call_module"]
     except Exception:  # tracing fails in many ways, and only costs us this saving
         return []
     names = [str(node.target) for node in calls]
@@ -45,7 +55,7 @@ def _conv_norm_pairs(body: nn.Module) -> list[tuple[str, str]]:
         for node, name in once.items()
         if type(body.get_submodule(name)) is nn.Conv2d and len(node.users) == 1
         for user in node.users
-        if user in once and type(body.get_submodule(once[user])) is nn.BatchNorm2d
+        if user in once and _is_norm(body.get_submodule(once[user]))
     ]
 
 
@@ -59,4 +69,5 @@ def fuse_batch_norms(body: nn.Module, fixed: bool) -> None:
         if norm.affine and norm.track_running_stats and (fixed or not norm.weight.requires_grad):
             pair = _FusedConv(conv, norm)
             body.set_submodule(conv_name, pair.for_good() if fixed else pair)
-            body.set_submodule(norm_name, nn.Identity())
+            after = list(norm.children())
+            body.set_submodule(norm_name, nn.Sequential(*after) if after else nn.Identity())

@@ -6,6 +6,7 @@
 __all__ = ['FCOptions', 'FC']
 
 # %% ../../../nbs/lib/models/heads/fc.ipynb #f7a9b564
+from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from ..interface import Head, LabelSpace
@@ -15,6 +16,7 @@ from ..losses import AttributeLoss, LossOptions
 # %% ../../../nbs/lib/models/heads/fc.ipynb #8520a79d
 class FCOptions(LossOptions):
     fc_norm: bool = False  # a BatchNorm on the logits, to match a rival that has one
+    fc_attention: NonNegativeFloat = 0.0  # the weight of residual attention; 0 turns it off
 
     @property
     def normalises_logits(self) -> bool:
@@ -30,10 +32,24 @@ class FC(Head):
         super().__init__()
         self.linear = nn.Linear(channels, len(labels))
         self.norm = nn.BatchNorm1d(len(labels)) if getattr(options, "fc_norm", False) else None
+        self.attention = getattr(options, "fc_attention", 0.0)
         self.bce = AttributeLoss(labels, options)
 
+    def _by_region(self, features: Tensor) -> Tensor:
+        """Each label's score for each region, (B, M, R)."""
+        return (features.flatten(2).mT @ self.linear.weight.T).mT.float()
+
     def forward(self, features: Tensor) -> dict[str, Tensor]:
-        return {"final": normalised(self.linear(features.mean((2, 3))).float(), self.norm)}
+        logits = self.linear(features.mean((2, 3))).float()
+        if self.attention:
+            scores = self._by_region(features)
+            logits = logits + self.attention * (scores.softmax(2) * scores).sum(2)
+        return {"final": normalised(logits, self.norm)}
+
+    def maps(self, features: Tensor) -> Tensor:
+        if not self.attention:
+            return super().maps(features)
+        return self._by_region(features).softmax(2).unflatten(2, features.shape[2:])
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         return self.bce(self(features)["final"], targets)
