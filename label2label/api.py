@@ -11,6 +11,7 @@ import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
@@ -166,20 +167,23 @@ def predict(
     tags: bool = False,
     threshold: "Threshold | None" = None,
     unknown: int | None = None,
+    executor: Settings | None = None,
     **columns: Unpack[ColumnOptions],
 ) -> "pd.DataFrame":
     """Score images with a run or an exported file; with `tags`, list each image's tags.
 
     `attention` is a folder for pictures. This loads the run each time: to predict often, `load` it.
+    `executor`, such as `{"workers": 8}`, shares the images among processes or a cluster's jobs.
     """
-    from label2label.inference.loading import start_predicting
+    from label2label.inference.loading import load_model, start_predicting
     from label2label.inference.model import USUAL, Model
 
     threshold = USUAL if tags and threshold is None else threshold
     request: Any = {"known": known, "labels": labels, "attention": attention, "unknown": unknown}
     path = None if isinstance(run, Model) else _folder(run)
-    model: Any = lambda: load(path) if path else run  # noqa: E731
-    return start_predicting(model, path, images, threshold=threshold, **request, **columns).table()
+    model: Any = partial(load_model, path, None, None, None) if path else lambda: run
+    request |= {"threshold": threshold, "executor": executor}
+    return start_predicting(model, path, images, **request, **columns).table()
 
 
 def tag(
@@ -191,12 +195,18 @@ def tag(
     threshold: float | None = None,
     backbone: str | None = None,
     value_range: "Range | float | None" = None,
+    executor: Settings | None = None,
 ) -> "pd.DataFrame":
     """Score images for `labels` by their names alone, with no training; with `tags`, list tags."""
-    from label2label.inference.loading import load_tagger
+    from label2label.inference.loading import load_tagger, start_predicting
+    from label2label.inference.model import USUAL
 
-    model = load_tagger(labels, backbone, "auto", value_range, threshold)
-    return predict(model, images, attention=attention, tags=tags, threshold=threshold)
+    names = [labels] if isinstance(labels, str) else list(labels)
+    model = partial(load_tagger, names, backbone, "auto", value_range, threshold)
+    request: Any = {"threshold": USUAL if tags and threshold is None else threshold}
+    return start_predicting(
+        model, None, images, attention=attention, executor=executor, **request
+    ).table()
 
 
 def export(

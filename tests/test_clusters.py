@@ -26,6 +26,7 @@ from label2label.experiments import sweep
 from label2label.experiments.rows import Row
 from label2label.experiments.study import Study
 from label2label.fitting.runner import get_run
+from label2label.jobs import _submit
 from label2label.models.backbones import Backbone, BackboneOptions
 from label2label.models.interface import LabelSpace
 from label2label.runs.record import History
@@ -82,7 +83,7 @@ def test_local_workers_get_the_visible_gpus_in_turn(executor, jobs, toy, monkeyp
 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,GPU-abc")
     monkeypatch.setattr(submitit.AutoExecutor, "submit", submit_a_question)
-    assert sweep._submit(jobs, None, 3, dict(executor)) == ["5", "GPU-abc", "5"]
+    assert _submit(None, 3, dict(executor)) == ["5", "GPU-abc", "5"]
 
 
 def test_a_local_gpu_job_knows_its_id_where_sh_is_bash(jobs, monkeypatch):
@@ -101,7 +102,7 @@ def test_a_local_gpu_job_knows_its_id_where_sh_is_bash(jobs, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     monkeypatch.setattr(subprocess, "Popen", WithBash)
     monkeypatch.setattr(submitit.AutoExecutor, "submit", submit_a_question)
-    assert sweep._submit(jobs, None, 1, {}) == [started[0].job_id]
+    assert _submit(None, 1, {}) == [started[0].job_id]
 
 
 @pytest.fixture

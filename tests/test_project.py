@@ -77,10 +77,10 @@ def test_each_worker_of_nbdev_test_takes_one_thread(monkeypatch):
     assert tool("python", "-c", code, IN_TEST=1).stdout == "3\n1\n"
 
 
-LAYERS = (
-    "errors files outputs progress hub moved drawing data models evaluation runs training transfer"
-)
-LAYERS += " fitting inference analysis experiments reporting api __init__ commands cli"
+LAYERS = """
+    errors files outputs progress jobs hub moved drawing data models evaluation runs training
+    transfer fitting inference analysis experiments reporting api __init__ commands cli
+"""
 
 
 def test_imports_run_one_way():

@@ -18,7 +18,8 @@ def verdict(student: float | None, teacher: float | None, alone: float | None) -
     """From the validation mAP of the student, of its teacher, and of the student without one."""
     if student is not None and alone is not None:
         outcome = "helped" if student > alone else "did not help"
-        return f"The teacher {outcome}: validation mAP is {student:.2f} with it, and {alone:.2f} without."
+        figures = f"{student:.2f} with it, and {alone:.2f} without"
+        return f"The teacher {outcome}: validation mAP is {figures}."
     advice = "To measure what it gave, train with --profile small alone, and repeat this command."
     if student is not None and teacher is not None and teacher <= student:
         return f"The teacher is no better than its student, so it probably did not help. {advice}"

@@ -16,7 +16,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from .. import api
-from .options import Overwrite, Threshold, reads_labels, show
+from label2label.commands.options import (
+    Executor,
+    Overwrite,
+    Threshold,
+    key_values,
+    reads_labels,
+    show,
+)
 from ..errors import MOST_BYTES, UserError, check_limit
 from ..outputs import SCORES_MARK, check_output, output
 
@@ -77,6 +84,7 @@ def predict(
     runtime: Annotated[str | None, Option(help="For a file: openvino or onnxruntime.")] = None,
     value_range: _Range = None,
     overwrite: Overwrite = False,
+    executor: Executor = None,
     **reading: Any,
 ) -> None:
     """Write a probability, or a score, for each image and label; or each image's tags."""
@@ -84,6 +92,7 @@ def predict(
     from label2label.inference.model import USUAL
 
     request: Any = {"known": _known(known), "labels": label or [], "attention": attention}
+    request["executor"] = key_values(executor)
     load, threshold = (
         partial(load_model, run, precision, runtime, value_range),
         threshold or (USUAL if tags else None),
@@ -104,6 +113,7 @@ def tag(
     encoding: Annotated[str | None, Option(help="That of --labels, such as gbk.")] = None,
     value_range: _Range = None,
     overwrite: Overwrite = False,
+    executor: Executor = None,
 ) -> None:
     """Look for labels by their names, with no training."""
     from label2label.data.text import clean, text_lines
@@ -114,7 +124,16 @@ def tag(
     names = [*(label or []), *filter(None, map(clean, lines))]
     threshold = 0.5 if tags and threshold is None else threshold
     load = partial(load_tagger, names, backbone, precision or "auto", value_range, threshold)
-    _write(load, None, images, out, overwrite, threshold=threshold, attention=attention)
+    _write(
+        load,
+        None,
+        images,
+        out,
+        overwrite,
+        threshold=threshold,
+        attention=attention,
+        executor=key_values(executor),
+    )
 
 
 def export(

@@ -23,10 +23,11 @@ from ..evaluation.summary import rounded
 from .complexity import duration, estimate_seconds
 from .records import RecordStore
 from .rows import Planner, Row
-from .sweep import has_cuda, is_local, sweep
+from .sweep import sweep
 from ..files import home
 from ..fitting.request import own_range, own_shape
 from ..fitting.runner import is_scored, locate
+from ..jobs import has_cuda, is_local
 from ..progress import say
 from ..runs.profiles import Settings, default_profile
 from ..runs.record import Record
@@ -93,7 +94,7 @@ class Study:
             )
         self.profile = self.profile or default_profile(self.dataset, True, has_cuda(self.executor))
         self.folder = Path(self.out or home() / "reports")
-        own = self.profile == "transfer" and self.dataset.startswith(OWN)
+        own = self.profile in ("transfer", "small") and self.dataset.startswith(OWN)
         shaped = own_shape(self.profile, self.table, self.settings) if own else self.settings
         if self.dataset.startswith(OWN):
             shaped = own_range(self.table, shaped) | shaped

@@ -170,7 +170,8 @@ def _train(
         )
     network: Any = first_network(spec, labels, parent, checkpoint.is_file())
     if spec.caches_features:
-        size, images = cache_bytes(network.backbone, len(table.images)) / 1e9, len(table.images)
+        images = min(len(table.images), spec.recipe.head_images or len(table.images))
+        size = cache_bytes(network.backbone, images) / 1e9
         say(f"The features of {images:,} images take {size:.2g} GB of disk.")
     end_to_end = fit_student if spec.recipe.teacher else fit_end_to_end
     fit = fit_transfer if spec.is_transfer else end_to_end

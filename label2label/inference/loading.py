@@ -8,6 +8,7 @@ __all__ = ['load_model', 'load_tagger', 'start_predicting']
 # %% ../../nbs/lib/inference/loading.ipynb #8331d4af
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ from .inputs import named_images
 from .model import USUAL, Model, Names, Predictions, check_names
 from .onnx.exported import Exported, read_metadata
 from .onnx.runtimes import RUNTIMES
+from .sharding import ShardedPredictions
 from .thresholds import Threshold, parse_threshold
+from ..jobs import needs_jobs
 from ..runs.folder import RunFolder
 
 # %% ../../nbs/lib/inference/loading.ipynb #58d9d6dd
@@ -101,6 +104,7 @@ def start_predicting(
     labels: Names = (),
     attention: Any = None,
     overwrite: bool = False,
+    executor: Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> Predictions:
     """Check a request, find its images, and only then `load` the model that is at `path`."""
@@ -108,4 +112,13 @@ def start_predicting(
     if attention and Path(attention).is_file():
         raise UserError(f"{attention} is a file. Give a folder for the attention pictures.")
     named, folder = named_images(images), Path(attention) if attention else None
-    return Predictions(load(), named, known, labels, threshold, reading, folder, overwrite)
+    if not executor:
+        return Predictions(load(), named, known, labels, threshold, reading, folder, overwrite)
+    needs_jobs(dict(executor))
+    if attention:
+        raise UserError("Workers draw no attention pictures. Leave out the executor.")
+    if not isinstance(load, partial):
+        raise UserError(
+            "Each worker loads the model itself. Give its run or file, and not a Model."
+        )
+    return ShardedPredictions(load, dict(executor), named, known, labels, threshold, reading)

@@ -199,33 +199,39 @@ class Predictions:
         self.failures: list[str] = []  # what is wrong with the images that have no row
 
     def __iter__(self) -> Iterator[Rows]:
-        framing, count = self.model.framing, len(self.named)
-        decoded: Any = try_decoding((image for _, image in self.named), framing)
+        for places, scores in self.scored(range(len(self.named))):
+            known = None if self.known is None else self.known[places]
+            cells = self._tags(scores, known) if self.thresholds else scores
+            yield list(zip([self.named[i][0] for i in places], cells, strict=True))
+        if len(self.failures) == len(self.named):
+            raise UserError("\n".join(["No image could be read.", *self.failures]))
+
+    def scored(self, wanted: range) -> Iterator[tuple[list[int], np.ndarray]]:
+        """Yield the positions and the scores of the `wanted` images, a batch at a time."""
+        framing, count = self.model.framing, len(wanted)
+        decoded: Any = try_decoding((self.named[i][1] for i in wanted), framing)
         numbered = enumerate(
-            progress("Predicting", count, "image", decoded) if count > _BATCH else decoded
+            progress("Predicting", count, "image", decoded) if count > _BATCH else decoded,
+            wanted.start,
         )
         while chunk := list(islice(numbered, _BATCH)):
             self.failures += [str(each) for _, each in chunk if isinstance(each, UserError)]
-            if len(self.failures) == count:
-                raise UserError("\n".join(["No image could be read.", *self.failures]))
             if good := {
                 i: framing.window(each) for i, each in chunk if not isinstance(each, UserError)
             }:
-                yield self._rows(list(good), np.array(list(good.values())))
+                yield list(good), self._scores(list(good), np.array(list(good.values())))
 
-    def _rows(self, places: list[int], pixels: np.ndarray) -> Rows:
+    def _scores(self, places: list[int], pixels: np.ndarray) -> np.ndarray:
         known = None if self.known is None else self.known[places]
         if np.isnan(scores := self.score(pixels, known)).any():
             raise UserError("The model gives NaN, so its weights are damaged. Train it again.")
         scores = scores if known is None else np.where(np.isnan(known), scores, known)
-        names = [self.named[i][0] for i in places]
         for k, maps in enumerate(self.model.maps(pixels, self.new)) if self.attention else ():
-            path = Path(self.attention or "") / f"{places[k] + 1:05d}-{Path(names[k]).stem}.png"
+            stem = Path(self.named[places[k]][0]).stem
+            path = Path(self.attention or "") / f"{places[k] + 1:05d}-{stem}.png"
             own = dict(zip(self.labels, scores[k], strict=True))
             write_attention(path, pixels[k], maps, own, self.asked, self.overwrite)
-        return list(
-            zip(names, self._tags(scores, known) if self.thresholds else scores, strict=True)
-        )
+        return scores
 
     def _tags(self, scores: np.ndarray, known: np.ndarray | None) -> list[list[str]]:
         """Each image's tags, the likeliest first. Of a choice, there is exactly one."""

@@ -14,13 +14,14 @@ import torch
 
 from ..data.bit_depth import ValueRange
 from ..errors import UserError
+from ..models.backbones import weights_digest
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from .folder import RunFolder
 from .older_formats import upgraded_notes
 from .record import FORMAT  # noqa: F401 (it was defined here)
 from .spec import RunSpec
-from .storage import load_tensors, save_tensors
+from .storage import load_tensors, save_shared, save_tensors
 
 # %% ../../nbs/lib/runs/run.ipynb #e56acac2
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Run(RunFolder):
             raise UserError(f"{self.folder} has no weights. {advice}")
         try:
             weights, notes = load_tensors(path)
+            if digest := notes.get("backbone_digest"):
+                frozen, stored = load_tensors(path := self.folder / "backbone.safetensors")
+                if stored != digest:
+                    raise UserError(f"{path} belongs to another run.")
+                weights = frozen | weights
         except UserError as error:
             raise UserError(f"{error} {advice}") from error
         if not weights["backbone.std"].all():  # format 1 has no checksum
@@ -65,7 +71,12 @@ class Run(RunFolder):
         notes |= {"backbone": network.backbone.config, "choices": labels.choices}
         notes["precision"] = spec.runtime.precision
         notes["value_range"] = unmeasured
-        save_tensors(self.folder / "weights.safetensors", network.state_dict(), notes)
+        state = network.state_dict()
+        if spec.recipe.freeze_backbone:
+            frozen = {name: state.pop(name) for name in list(state) if name.startswith("backbone.")}
+            notes["backbone_digest"] = digest = weights_digest(network.backbone)
+            save_shared(self.folder / "backbone.safetensors", frozen, digest)
+        save_tensors(self.folder / "weights.safetensors", state, notes)
 
     def load_network(self) -> tuple[Network, RunSpec, LabelSpace]:
         """The trained network in eval mode, its settings and its labels. Nothing is downloaded."""

@@ -6,6 +6,7 @@
 __all__ = ['Recipe', 'Runtime']
 
 # %% ../../nbs/lib/runs/settings.ipynb #c898ca69
+import json
 import math
 import re
 from typing import Annotated, Any, Literal, Self
@@ -89,7 +90,7 @@ class Recipe(BackboneOptions):
     folds: NonNegativeInt = 0
     feature_dropout: float = Field(0.0, ge=0, lt=1)  # with `folds`: the share of channels dropped
     # With `folds`: the most images that the heads learn from, and whose features are cached.
-    head_images: PositiveInt | None = None
+    head_images: int | None = Field(None, ge=32)
     init: str | None = None  # set by --init: a digest of the weights that training starts from
     init_images: NonNegativeInt = 0  # set by --init: the earlier training images that are not here
     init_share: float = Field(0.25, gt=0, le=1)  # with --init: the share of the steps that is taken
@@ -148,3 +149,8 @@ class Runtime(Options):
     init_from: str | None = None  # set by --init: the folder of that run
     teacher_from: str | None = None  # set by --teacher: the folder of that run
     executor: str | None = None  # set by --executor: as JSON, who computes the cached features
+
+    @property
+    def workers(self) -> dict[str, Any]:
+        """`executor` as a dictionary."""
+        return json.loads(self.executor or "{}")

@@ -31,6 +31,7 @@ from ..progress import progress, say
 from ..runs.lineage import read_lineage
 from ..runs.record import History
 from ..runs.run import Run
+from ..runs.settings import Runtime
 from ..runs.spec import RunSpec
 from .loop import Trainer
 from .scoring import score_files
@@ -56,7 +57,9 @@ def _stored_scores(teacher: Run) -> dict[str, np.ndarray]:
     return found
 
 
-def teacher_scores(teacher: Run, paths: list[Path], labels: tuple[str, ...]) -> np.ndarray:
+def teacher_scores(
+    teacher: Run, paths: list[Path], labels: tuple[str, ...], executor: str | None = None
+) -> np.ndarray:
     """The teacher's logits or scores (N, M) for `paths`; NaN for a label that it lacks."""
     found, hashes = _stored_scores(teacher), content_hashes(paths)
     if new := {key: path for key, path in zip(hashes, paths, strict=True) if key not in found}:
@@ -65,6 +68,7 @@ def teacher_scores(teacher: Run, paths: list[Path], labels: tuple[str, ...]) -> 
         framing = replace(
             spec.recipe.framing, value_range=spec.recipe.value_range or notes["value_range"]
         )
+        spec = replace(spec, runtime=Runtime(executor=executor))
         scores = score_files(network, spec, list(new.values()), framing, "Asking the teacher")
         found |= dict(zip(new, scores["final"], strict=True))
     place = {name: j for j, name in enumerate(teacher.identity["data"]["labels"])}
@@ -73,7 +77,7 @@ def teacher_scores(teacher: Run, paths: list[Path], labels: tuple[str, ...]) -> 
 
 
 def check_teacher(teacher: Run, labels: tuple[str, ...]) -> None:
-    """Refuse a teacher that is unfinished or knows none of `labels`; warn of those that it lacks."""
+    """Refuse a teacher that is unfinished or knows none of `labels`; warn of any it lacks."""
     known = set(teacher.identity["data"]["labels"])
     if not (teacher.folder / "weights.safetensors").is_file():
         raise UserError(f"The teacher {teacher.folder} is unfinished. Repeat its training command.")
@@ -94,9 +98,9 @@ def _gives(teacher: Run) -> Any:
     return head_type(teacher.identity["spec"]["method"]).gives
 
 
-def _probabilities(teacher: Run, table: LabelTable) -> np.ndarray:
+def _probabilities(teacher: Run, table: LabelTable, executor: str | None) -> np.ndarray:
     truth = table.truth("train")[:]
-    z = teacher_scores(teacher, table.paths(table.rows("train")), table.labels)
+    z = teacher_scores(teacher, table.paths(table.rows("train")), table.labels, executor)
     if _gives(teacher) == "score":
         known = ~np.isnan(z[0])
         slope, offset = calibration(z[:, known], truth[:, known], table.positive_ratio()[known])
@@ -175,7 +179,7 @@ def fit_student(
 ) -> tuple[History, LabelSpace]:
     """Train `network` in place on its teacher's targets. Return as `fit_end_to_end` does."""
     teacher, table = teacher_of(spec), with_unlabelled(table, spec.unlabelled)
-    taught = _probabilities(teacher, table)
+    taught = _probabilities(teacher, table, spec.runtime.executor)
     targets = soft_targets(table.truth("train")[:], taught, spec.recipe.teacher_weight)
     checkpoint = run.folder / "checkpoint.safetensors"
     return Trainer(network, spec, table, checkpoint, accelerator, targets).fit(), labels

@@ -6,19 +6,18 @@
 __all__ = ['pixel_batches', 'cache_bytes', 'feature_folder', 'read_through', 'Features']
 
 # %% ../../nbs/lib/training/feature_cache.ipynb #c7d03473
-import hashlib
 import math
 import shutil
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from filelock import FileLock
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..data.batches import stack
 from ..data.image_cache import try_decoding
@@ -32,24 +31,14 @@ from label2label.files import (
     read_cached,
     write_cached,
 )
-from ..models.backbones import Backbone
+from ..jobs import map_shards, needs_jobs
+from ..models.backbones import Backbone, weights_digest
 from ..models.fast.copies import feature_batches
 from ..progress import progress, say
+from .hardware import default_device
 
 # %% ../../nbs/lib/training/feature_cache.ipynb #613fa507
 _BATCH = 16
-
-
-_DIGESTS = WeakKeyDictionary[nn.Module, str]()  # of frozen backbones, which cannot change
-
-
-def _weights_digest(backbone: nn.Module) -> str:
-    if backbone not in _DIGESTS:
-        digest = hashlib.sha256()
-        for tensor in backbone.state_dict().values():
-            digest.update(tensor.cpu().contiguous().numpy().data)
-        _DIGESTS[backbone] = digest.hexdigest()
-    return _DIGESTS[backbone]
 
 
 def pixel_batches(paths: Sequence[Path], framing: Framing) -> Iterator[Tensor]:
@@ -70,7 +59,7 @@ def cache_bytes(backbone: Backbone, images: int) -> int:
 
 def feature_folder(backbone: Backbone, framing: Framing, dtype: torch.dtype) -> Path:
     shape = (*backbone.grid, backbone.channels)
-    parts = [framing.identity, _weights_digest(backbone), shape, str(dtype)]
+    parts = [framing.identity, weights_digest(backbone), shape, str(dtype)]
     return cache_folder() / "image-features" / fingerprint(parts)
 
 
@@ -85,6 +74,16 @@ def _grids(
     """Compute each image's features (h, w, C), in fp16."""
     for batch in feature_batches(backbone, pixel_batches(paths, framing), dtype):
         yield from batch.clamp(-65_504, 65_504).half().permute(0, 2, 3, 1).contiguous().numpy()
+
+
+def _store(
+    backbone: Backbone, framing: Framing, dtype: torch.dtype, pairs: list[tuple[Path, Path]]
+) -> bytes:
+    """One worker's shard: for each (image, file), write the image's features to the file."""
+    grids = _grids(backbone.to(default_device()), [image for image, _ in pairs], framing, dtype)
+    for (_, file), grid in zip(pairs, grids, strict=True):
+        write_cached(file, grid.tobytes())
+    return b""
 
 
 def read_through(
@@ -107,11 +106,18 @@ def read_through(
 
 
 class Features:
-    """The cached features (h, w, C) of `paths`, by position. Missing ones are computed."""
+    """The cached features (h, w, C) of `paths`, by position. Missing ones are computed, by the
+    workers of any `executor`."""
 
     def __init__(
-        self, backbone: Backbone, paths: list[Path], framing: Framing, dtype: torch.dtype
+        self,
+        backbone: Backbone,
+        paths: list[Path],
+        framing: Framing,
+        dtype: torch.dtype,
+        executor: dict[str, Any] | None = None,
     ) -> None:
+        self.executor = executor or {}
         self.framing, self.shape = Framing(*backbone.grid), (*backbone.grid, backbone.channels)
         self.folder = feature_folder(backbone, framing, dtype)
         self.digests = file_digests(paths)
@@ -173,6 +179,11 @@ class Features:
         )
         if size > shutil.disk_usage(self.folder).free:
             raise OSError(28, f"it needs {size / 1e9:.3g} GB, and the disk has less")
+        if needs_jobs(self.executor):
+            pairs = [(paths[i], self.file(i)) for i in missing]
+            name = fingerprint([str(file) for _, file in pairs])
+            list(map_shards(partial(_store, backbone, framing, dtype), pairs, self.executor, name))
+            missing = [i for i in missing if not self.file(i).is_file()]
         grids = _grids(backbone, [paths[i] for i in missing], framing, dtype)
         for i, grid in zip(
             missing, progress("Features", len(missing), "image", grids), strict=True

@@ -10,7 +10,7 @@ __all__ = ['Keep', 'images_for', 'inputs_for', 'training_features', 'worth_keepi
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
 from PIL import Image
+from safetensors.numpy import load, save
 from scipy import sparse
 
 from ..data.batches import Source, scoring_batches
@@ -30,6 +31,9 @@ from ..data.vectors import label_vectors
 from ..evaluation.metrics import metrics
 from ..evaluation.ranking import best_labels
 from ..evaluation.summary import PEAKS, rounded, summarise
+from ..files import content_digest, fingerprint
+from ..jobs import map_shards, needs_jobs
+from ..models.backbones import weights_digest
 from ..models.fast.copies import feature_batches, predict_batches
 from ..models.network import Network
 from ..progress import progress
@@ -56,7 +60,8 @@ def inputs_for(
         return network, images_for(spec, table, split)
     paths = table.paths(table.rows(split))
     dtype = choose_dtype(spec.runtime.precision, network.backbone.mean.device)
-    return network.headless(), Features(network.backbone, paths, spec.recipe.framing, dtype)
+    features = Features(network.backbone, paths, spec.recipe.framing, dtype, spec.runtime.workers)
+    return network.headless(), features
 
 
 def training_features(network: Any, spec: RunSpec, table: LabelTable) -> Iterator[torch.Tensor]:
@@ -119,10 +124,9 @@ def score(
     return {name: joined(name) for name in shares[0][1]}
 
 # %% ../../nbs/lib/training/scoring.ipynb #61fc9d4a
-def score_files(
-    network: Any, spec: RunSpec, paths: list[Path], framing: Framing, title: str
-) -> dict[str, np.ndarray]:
-    """Each output (N, M) of `network` for the images at `paths`."""
+def _score_files(
+    network: Any, spec: RunSpec, framing: Framing, title: str, paths: list[Path]
+) -> bytes:
     device = default_device()
     model, dtype = network.to(device), scoring_dtype(spec.runtime.precision, device)
     if spec.caches_features:
@@ -136,7 +140,19 @@ def score_files(
             for name, output in outputs.items():
                 parts.setdefault(name, []).append(output.numpy().copy())
             bar.update(len(outputs["final"]))
-    return {name: np.concatenate(each) for name, each in parts.items()}
+    return save({name: np.concatenate(each) for name, each in parts.items()})
+
+
+def score_files(
+    network: Any, spec: RunSpec, paths: list[Path], framing: Framing, title: str
+) -> dict[str, np.ndarray]:
+    """Each output (N, M) of the finished `network` for the images at `paths`."""
+    work = partial(_score_files, network, spec, framing, title)
+    if not needs_jobs(spec.runtime.workers):
+        return load(work(paths))
+    key = fingerprint([weights_digest(network), framing.identity, content_digest(paths)])
+    parts = list(map(load, map_shards(work, paths, spec.runtime.workers, key)))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 # %% ../../nbs/lib/training/scoring.ipynb #eace1f0b
 def outputs_of(
@@ -148,8 +164,12 @@ def outputs_of(
     unseen: np.ndarray | None = None,
 ) -> dict[str, Cells]:
     """Each output of `network` on one split."""
+    keep = worth_keeping(table, split, unseen)
+    if spec.is_transfer and spec.recipe.head_images and not keep:  # too many images to cache
+        paths = table.paths(table.rows(split))
+        return dict(score_files(network, spec, paths, spec.recipe.framing, "Scoring"))
     model, source = inputs_for(network, spec, table, split)
-    return score(model, source, dtype, spec.recipe.batch_size, worth_keeping(table, split, unseen))
+    return score(model, source, dtype, spec.recipe.batch_size, keep)
 
 
 def measure(

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
+from scipy.special import logit
 from torch import Tensor
 
 from ..data.splits import first_drawn, folds
@@ -32,6 +33,7 @@ from ..training.loop import Trainer
 from ..training.scoring import inputs_for, training_features
 from .continuing import EarlierFit
 from .linear_probe import cross_entropy, fit_probe
+from .many_images import embeddings_of, rare_labels_first
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #9255bc2e
 _PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
@@ -132,6 +134,19 @@ def _score_fold(
     ]
     return torch.cat(parts, 1)
 
+
+@torch.no_grad()
+def _score_rest(
+    network: Any, probes: list[LinearProbe], spec: RunSpec, table: LabelTable, fold: np.ndarray
+) -> Tensor:
+    """The out-of-fold logits (n, M) of images that have only an embedding, by the probes alone."""
+    logits, head = torch.empty(table.values.shape), network.head
+    for rows, embeddings in embeddings_of(network, spec, table.paths()):
+        x = embeddings.to(head.blend.device)
+        by_fold = torch.stack([probe(x, head.name_scores(x)) for probe in probes]).cpu()
+        logits[rows] = by_fold[fold[rows], np.arange(len(rows))]
+    return logits
+
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #ff467c02
 def cross_validate(
     network: Any,
@@ -155,9 +170,12 @@ def cross_validate(
     fold = folds(table.groups, count) if fold is None else fold
     if len(set(fold)) < count:
         raise UserError(f"folds={count} needs that many training images, each of its own group.")
-    inputs_for(network, spec, table, "train")  # all features at once, with one estimate of time
+    most = spec.recipe.head_images or len(fold)
+    size = min(_MOST_IMAGES, _MOST_CELLS // len(table.labels))
+    sample = first_drawn(table.images, size if most >= len(fold) else min(size, most // 2))
+    seen = rare_labels_first(table, most, sample) if most < len(fold) else np.ones(len(fold), bool)
+    inputs_for(network, spec, table.take(seen), "train")  # all at once, with one estimate of time
 
-    sample = first_drawn(table.images, min(_MOST_IMAGES, _MOST_CELLS // len(table.labels)))
     embeddings, named, means, squares = _describe(network, spec, table.take(sample))
     truth, mean = torch.from_numpy(table.values[sample]), means.mean(0)
     penalty, probes = _fit_probes(head, (embeddings, named, truth), fold[sample], earlier)
@@ -168,12 +186,18 @@ def cross_validate(
             fold_head.mean[:, 0, 0] = mean
             fold_head.std[:, 0, 0] = (squares.mean(0) - mean**2).clamp(min=1e-6).sqrt()
         histories.append(
-            _train_fold_head(network, k, spec, table.take(fold != k), folder, accelerator)
+            _train_fold_head(network, k, spec, table.take(seen & (fold != k)), folder, accelerator)
         )
         if earlier:
             absent = spec.recipe.init_images
             earlier.average_into(fold_head, f"members.{k}.", absent / (absent + len(fold)))
-        parts[:, fold == k] = _score_fold(network, k, probes[k], spec, table.take(fold == k))
+        held = seen & (fold == k)
+        parts[:, held] = _score_fold(network, k, probes[k], spec, table.take(held))
+    # Heads that saw more than their share of a rare label think it commoner than it is.
+    odds = [logit(each.positive_ratio().clip(1e-6, 1 - 1e-6)) for each in (table, table.take(seen))]
+    parts[0] += (correction := torch.from_numpy(odds[0] - odds[1]).float())
+    if not seen.all():
+        parts[:, ~seen] = _score_rest(network, probes, spec, table.take(~seen), fold[~seen])
 
     heads, probe = parts[:, sample]
     ratio = earlier.frequencies(table) if earlier else table.positive_ratio()
@@ -188,6 +212,7 @@ def cross_validate(
     history.seconds = time.perf_counter() - started
     history.chosen = {"penalty": penalty, "blend": float(blend), "lean": shift}
     logits = parts[1].lerp(parts[0], blend).to(accelerator.device) + head.lean
+    head.lean += (blend * correction).to(accelerator.device)
     scores = (network.one_of(logits) if network.one_of else logits).cpu().numpy()
     if earlier:  # its probe has learned from these images, so only its own scores are held out
         scores = np.where(np.isnan(earlier.out_of_fold), scores, earlier.out_of_fold)

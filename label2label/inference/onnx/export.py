@@ -25,7 +25,7 @@ from ...errors import UserError
 from ...evaluation.metrics import metrics
 from .exported import check_pixels, distance, export_thresholds, metadata
 from .graph import quantise, to_onnx
-from .runtimes import installed, need, open_session
+from .runtimes import installed, milliseconds, need, open_session
 from ..torch_model import TorchModel
 from ...models.fast.copies import apply
 from ...outputs import BLANK_CHECKSUM, EXPORT_MARK, check_output, output, signed
@@ -184,6 +184,10 @@ def export(
             quantise(files["fp32"], files["int8"], calibration)
             check, price = _check_int8(model, table, files, check)
         graph = onnx.load(files[precision])
+        runtime = next(name for name in installed() if name not in check["failed"])
+        speed = milliseconds(
+            open_session(files[precision], runtime), check_pixels(model.framing, 1)
+        )
     for name in check["failed"]:
         message = (
             f"{name} gives wrong scores for this file. Do not run it there; `predict` will not."
@@ -200,4 +204,5 @@ def export(
         else "the run's images"
     )
     about = {"file": str(out), "megabytes": size / 1e6, "precision": precision}
+    about |= {"milliseconds_per_image": speed, "timed_on": f"{runtime}, here, one image at a time"}
     return about | {"checked_on": f"{' and '.join(installed())}, with {inputs}"} | price

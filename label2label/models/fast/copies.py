@@ -68,6 +68,10 @@ def prediction_copy(model: nn.Module, dtype: torch.dtype = torch.float32) -> nn.
     """A fast copy for prediction. It does not follow later changes of `model`."""
     fast_copy: Any = copy.deepcopy(model).eval()
     _swap_parts(fast_copy, fixed=True)
+    if dtype == torch.bfloat16:
+        for name, part in list(fast_copy.named_modules()):
+            if type(part).__name__ == "GELUTanh":
+                fast_copy.set_submodule(name, nn.GELU())
     for part in fast_copy.modules():
         if isinstance(part, nn.Conv2d | nn.Linear | FastAttention):
             part.to(dtype)

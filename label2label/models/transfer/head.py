@@ -82,11 +82,18 @@ class Transfer(Head):
         self.register_buffer("lean", torch.zeros(len(labels)))
 
     def probe_inputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The image's embedding (B, C) and each name's score (B, M), which is 0 without SigLIP."""
+        """The image's embedding (B, C), and each name's score (B, M)."""
         if self.tagger is None:
             embedding = F.normalize(features.mean((2, 3)).float())
-            return embedding, 0 * embedding[:, :1] * self.probe.bias
-        return (embedding := self.tagger.embed(features)), self.tagger.compare(embedding)
+        else:
+            embedding = self.tagger.embed(features)
+        return embedding, self.name_scores(embedding)
+
+    def name_scores(self, embedding: Tensor) -> Tensor:
+        """How well each label's name fits each embedding, which is 0 without SigLIP."""
+        if self.tagger is None:
+            return 0 * embedding[:, :1] * self.probe.bias
+        return self.tagger.compare(embedding)
 
     def _heads(self, features: Tensor, **hints: Tensor) -> Tensor:
         return torch.stack(
