@@ -21,6 +21,7 @@ from torch.nn import functional as F
 from ..data.batches import scoring_batches
 from ..data.image_cache import undecodable
 from ..data.sparse import count as count_values
+from ..data.splits import first_drawn
 from ..errors import UserError
 from ..files import content_hashes
 from ..inference.inputs import Pictures, image_paths
@@ -34,22 +35,31 @@ from ..training.feature_cache import Features, pixel_batches
 from ..training.hardware import choose_dtype, default_device
 
 # %% ../../nbs/lib/analysis/suggest.ipynb #666df23b
-def choose(p: np.ndarray, embeddings: np.ndarray, positives: np.ndarray, count: int) -> list[int]:
-    """Pick `count` rows, from probabilities (N, M), embeddings (N, C) and each label's
-    positives."""
-    centred = embeddings - embeddings.mean(0)
-    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9)
-    variance, positives, distance = p * (1 - p), positives + 1.0, np.ones(len(p))
+def choose(
+    p: np.ndarray, embeddings: np.ndarray, labelled: np.ndarray, positives: np.ndarray, count: int
+) -> list[int]:
+    """Pick `count` rows, from their probabilities (N, M) and embeddings (N, C), the embeddings of
+    the `labelled` images, and each label's positives."""
+    both = torch.from_numpy(np.concatenate([embeddings, labelled])).float()
+    e, known = F.normalize(both - both.mean(0)).tensor_split([len(p)])
+    need = torch.from_numpy(np.sqrt((p * (1 - p)) @ (1 / (positives + 1.0))))
+    a = e @ torch.linalg.inv(torch.eye(e.shape[1]) + known.T @ known)  # each row is Σ e
+    b = a @ (e.T @ e)
     chosen: list[int] = []
     for _ in range(min(count, len(p))):
-        value = distance * (variance @ (1 / positives))
+        spread = 1 + (a * e).sum(1)
+        value = need * (a * b).sum(1) / spread
         value[chosen] = -1
         chosen.append(best := int(value.argmax()))
-        positives = positives + p[best]
-        distance = np.minimum(distance, 1 - unit @ unit[best]).clip(0)
+        share = e @ a[best] / spread[best]
+        for rows in a, b:
+            rows.addr_(share, rows[best].clone(), alpha=-1)
     return chosen
 
 # %% ../../nbs/lib/analysis/suggest.ipynb #82fa9d5a
+_LABELLED = 2000  # the most training images that the new ones are compared with
+
+
 def _candidates(run: Run, images: Pictures) -> list[Path]:
     paths = image_paths(images)
     if broken := undecodable(paths):
@@ -102,7 +112,16 @@ def suggestions(run: Run, model: Trained, images: Pictures, count: int) -> pd.Da
     is_ranking = model.kind == "score"
     p = expit(z - np.array(model.fitted("f1"))) if is_ranking else expit(z)
     positives = dict(zip(table.labels, count_values(table.truth("train"), 1, 0), strict=True))
-    rows = choose(p, embeddings, np.array([positives[name] for name in model.labels]), count)
+    train = table.rows("train")
+    known = [
+        path
+        for path in table.paths(train[first_drawn(table.images[train], _LABELLED)])
+        if path.is_file()
+    ]
+    labelled = _describe(model, known)[1] if known else embeddings[:0]
+    rows = choose(
+        p, embeddings, labelled, np.array([positives[name] for name in model.labels]), count
+    )
     chosen = pd.DataFrame((z if is_ranking else p)[rows], columns=list(model.labels))
     root, whole = table.root.resolve(), [paths[i].parent.resolve() / paths[i].name for i in rows]
     names = [
