@@ -18,6 +18,7 @@ from support import tool
 
 import label2label
 from label2label.data.datasets.toy import read_toy
+from label2label.data.registry import load_dataset
 from label2label.experiments.timing import peak_bytes, take_turns
 from label2label.models.fast.copies import apply
 from label2label.models.heads import lesa
@@ -190,16 +191,38 @@ def test_a_loaded_model_adds_little_to_its_network():
     assert whole - network < 5
 
 
-def test_transfer_takes_no_more_memory_for_more_images(folders, siglip):
-    settings = [
-        "--profile=transfer",
-        f"--set=backbone=hf:{siglip}",
-        "--set=size=96",
-        "--set=steps=20",
-    ]
-    few, many = (cost("label2label", "train", f / "labels.csv", *settings) for f in folders)
-    print(f"\ntransfer with a tiny SigLIP, on 2,000 and 20,000 images (s, MiB): {few}, {many}")
-    assert many[1] <= 1.2 * few[1]
+def test_transfer_takes_little_memory_and_disk_for_more_images(siglip, tmp_path, monkeypatch):
+    """Beyond the heads' 2,000 images. Every picture is different, so none shares a cache entry."""
+    settings = ["--profile=transfer", f"--set=backbone=hf:{siglip}", "--set=size=32"]
+    settings += ["--set=steps=20", "--set=head_images=2000", "--method=fc"]
+    rng, names, found = np.random.default_rng(0), [], []
+    for count in 20_000, 200_000:
+        for i in range(len(names), count):
+            names.append(f"{i}.bmp")
+            Image.frombytes("RGB", (4, 4), rng.bytes(48)).save(tmp_path / names[-1])
+        table = pd.DataFrame(rng.integers(2, size=(count, 12)), names).add_prefix("label ")
+        table.to_csv(tmp_path / "labels.csv")
+        monkeypatch.setenv("LABEL2LABEL_RUNS", str(runs := tmp_path / f"runs-{count}"))
+        spent = cost("label2label", "train", tmp_path / "labels.csv", *settings)
+        found.append((*spent, sum(512 * path.stat().st_blocks for path in runs.rglob("*"))))
+    print(f"\ntransfer with a tiny SigLIP, on 20,000 and 200,000 images (s, MiB, bytes): {found}")
+    few, many = found
+    assert many[2] - few[2] <= 4000 * 180_000 and many[1] <= 1.2 * few[1]
+
+
+def test_the_default_trains_quicker_than_the_stock_pipeline(real_data, tmp_path, monkeypatch):
+    """On 1,000 photos of VOC 2007, with an empty cache and every core."""
+    voc = load_dataset("voc2007")
+    rows = voc.rows("train")[:1000]
+    pd.DataFrame(voc.values[rows].clip(0), voc.paths(rows), voc.labels).to_csv(
+        labels := tmp_path / "labels.csv"
+    )
+    monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    ours = cost("label2label", "train", labels)[0]
+    stock = cost("python", Path(__file__).parent / "programs" / "stock_pipeline.py", labels)[0]
+    print(f"\nFrom cold, on 1,000 photos: {ours:.0f} s, and the stock pipeline {stock:.0f} s")
+    assert stock >= 2.5 * ours
 
 
 def test_a_folder_of_tag_files_is_read_in_linear_time(tmp_path):

@@ -67,9 +67,8 @@ def evaluate(
             run = Path(word)
         else:
             raise UserError(f"Unexpected argument {word!r}.")
-    result = api.evaluate(
-        scores, labels, kind=kind, split=split, top_k=ks, run=run, threshold=threshold, **reading
-    )  # type: ignore[arg-type]
+    how: Any = {"kind": kind, "split": split, "top_k": ks, "run": run, "threshold": threshold}
+    result = api.evaluate(scores, labels, **how, **reading)
     each = result.pop("per_label")
     show(result | ({"per_label": each} if as_json and per_label else {}), as_json)
     if not as_json:

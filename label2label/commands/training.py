@@ -92,6 +92,8 @@ def train(
         baseline, silent = summary_of(run, tested)
         about |= run.metrics if tested else record["validation"]
         about |= {f"majority_baseline_{name}": value for name, value in baseline.items()}
+        taught = record.get("teacher", {}).get("test" if tested else "validation", {})
+        about |= {f"teacher_{name}": taught[name] for name in ("error", "mAP") if name in taught}
         if silent is not None:
             about["labels_that_never_fire"] = f"{len(silent)}: {some(silent, 40)}" if silent else 0
         show(about)

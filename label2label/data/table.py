@@ -88,8 +88,8 @@ class LabelTable:
         """The image files of `rows`."""
         return [self.root / image for image in self.images[rows]]
 
-    def take(self, rows: np.ndarray) -> "LabelTable":
-        """A table of only `rows`."""
+    def take(self, rows: Any) -> "LabelTable":
+        """A table of only `rows`: positions, a mask or a slice."""
         columns = {name: getattr(self, name)[rows] for name in ("images", "split", "groups")}
         return replace(self, values=select(self.values, rows), **columns)
 

@@ -92,7 +92,7 @@ def fit_for_run(run: RunFolder | None, name: str, labels: Sequence[str], kind: s
                 stacklevel=2,
             )
     else:
-        found = fit_thresholds(*held_out, run.label_frequencies())[name]  # type: ignore[index, union-attr]
+        found = fit_thresholds(*held_out, run.label_frequencies())[name]  # type: ignore[index]
     return (expit(found) if kind == "probability" else found.clip(max=_NEVER)).tolist()
 
 

@@ -78,7 +78,7 @@ def embeddings_of(
     def stored() -> Iterator[tuple[np.ndarray, Tensor]]:
         for file in sorted(folder.glob("*")):
             rows = np.frombuffer(read_cached(file) or b"", _row_type(network))
-            low, high = (ordered.searchsorted(rows["key"], side) for side in ("left", "right"))  # type: ignore[call-overload]
+            low, high = (ordered.searchsorted(rows["key"], side) for side in ("left", "right"))
             there = np.repeat(np.arange(len(rows)), high - low)  # copies of a picture share a key
             here = order[[i for span in zip(low, high, strict=True) for i in range(*span)]]
             if (new := pending[here]).any():

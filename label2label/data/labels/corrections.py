@@ -119,7 +119,8 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
         _rows([each.image for each in every], table.images.tolist(), root),
         len(table.images),
     )
-    rows, added = np.unique(list(row.values())), [name for name, i in row.items() if i >= count]
+    rows = np.unique(list(row.values()))
+    added: list[str] = [name for name, i in row.items() if i >= count]
     before = np.full((len(rows), len(table.labels)), UNKNOWN, np.int8)
     before[rows < count] = table.values[rows[rows < count]]
     after, named = before.copy(), np.zeros(before.shape, bool)

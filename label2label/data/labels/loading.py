@@ -162,7 +162,7 @@ def named(value: Any, names: Sequence[Any]) -> Any:
         return value
     if not -1 <= value < len(names):
         raise UserError(f"There is a label number {value}, but only {len(names)} names.")
-    return "?" if value < 0 else str(names[value])
+    return "?" if value < 0 else str(names[int(value)])
 
 
 def with_names(values: Iterable[Any], names: Sequence[Any]) -> list[Any]:

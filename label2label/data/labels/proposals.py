@@ -176,4 +176,4 @@ def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
     images = sheet.columns[roles.index("image")]
     has_boxes &= len(images.distinct[1]) < len(images.written) or not flags
     found = _labels_among(flags, undecided, has_boxes) if undecided else Columns()
-    return found and replace(found, group_column=group and group.heading)
+    return found and replace(found, group_column=group.heading if group else None)

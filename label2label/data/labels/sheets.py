@@ -98,7 +98,7 @@ class Sheet:
     root: Path | None = None  # where the images are, if the file itself holds them
 
     def place(self, row: int | np.integer, column: str) -> str:
-        return f"row {self.lines[row]}, column {column!r}"
+        return f"row {self.lines[int(row)]}, column {column!r}"
 
     def refuse(self, row: int | np.integer, column: str, problem: str) -> UserError:
         return UserError(f"{self.source}, {self.place(row, column)}: {problem}")

@@ -50,7 +50,7 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
     if len(present) < len(files):
         raise UserError(f"{path} is a COCO file in which two images have the same id.")
     if any("neg_category_ids" in image for image in content["images"]):
-        rows = []
+        rows: list[tuple[Any, Any, int | None]] = []
         for file, image in zip(files, content["images"], strict=True):
             said = {names.get(i, i): 0 for i in image.get("neg_category_ids", ())}
             said |= dict.fromkeys(sorted(present[image["id"]], key=str), 1)
