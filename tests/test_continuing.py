@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from support import command
 
 import label2label
@@ -87,7 +88,11 @@ def test_compare_accepts_both_orders_when_one_test_split_holds_the_other(sheet, 
 
 
 @pytest.fixture
-def project(sheet, toy, tmp_path):
+def project(sheet, toy, tmp_path, monkeypatch):
+    def every_disagreement(z, truth):  # this run is too weak to have a say
+        return abs(truth - expit(z)), np.ones(z.shape[1], bool)
+
+    monkeypatch.setattr("label2label.analysis.review.find_suspects", every_disagreement)
     for path in toy.paths(slice(100)):
         shutil.copy(path, tmp_path)
     sheet[:100].to_csv(tmp_path / "labels.csv", index=False)

@@ -124,7 +124,7 @@ def test_suggested_images_are_labelled_in_a_table(project, tmp_path):
     with pytest.warns(UserWarning, match="only 30 new images"):
         chosen = label2label.suggest(project / "run", project / "new", out, count=40)
     scores = label2label.predict(project / "run", [project / name for name in chosen["image"]])
-    np.testing.assert_allclose(chosen.iloc[:, 1:], scores.iloc[:, 1:], atol=2e-3)
+    np.testing.assert_allclose(chosen.iloc[:, 1:], scores.iloc[:, 1:], atol=1e-2)  # bf16 features
     pd.read_csv(out)[:20].assign(眼镜=1).to_csv(out, index=False)
     with pytest.raises(UserError, match="--overwrite"):
         label2label.suggest(project / "run", project / "new", out)

@@ -85,5 +85,5 @@ def test_the_fast_path_is_the_plain_one(method, settings):
                 torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-4, rtol=0)
                 ours.data.sub_(0.1 * theirs.grad), theirs.data.sub_(0.1 * theirs.grad)
                 ours.grad = theirs.grad = None
-        fast = next(predict_batches(other, [pixels]))
-        torch.testing.assert_close(fast, plain.eval()(pixels), atol=1e-4, rtol=0)
+        outputs = next(predict_batches(other, [pixels]))
+        torch.testing.assert_close(outputs, plain.eval()(pixels), atol=1e-4, rtol=0)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .manifests import OWN, read_manifest
 from .sparse import Cells, count, select
@@ -71,15 +70,13 @@ def label_warnings(
 
 def _straddling(keys: Sequence[object] | np.ndarray, split: np.ndarray) -> np.ndarray:
     """Whether each row's key occurs in more than one split."""
-    return (
-        pd.Series(split).groupby(pd.factorize(pd.Series(keys))[0]).transform("nunique").to_numpy()
-        > 1
-    )
+    codes = np.unique(np.asarray(keys, str), return_inverse=True)[1]
+    return sum((np.isin(codes, codes[split == p]) for p in set(split)), np.zeros(len(codes))) > 1
 
 
 def group_warnings(groups: np.ndarray, split: np.ndarray) -> list[str]:
     """Warn of groups, such as people, that are in more than one split."""
-    if not len(names := pd.unique(groups[_straddling(groups, split)])):
+    if not (names := list(dict.fromkeys(groups[_straddling(groups, split)]))):
         return []
     return [f"A group is in more than one split, which flatters the figures: {some(names)}."]
 
@@ -90,10 +87,11 @@ def picture_warnings(paths: Sequence[Path], names: np.ndarray, split: np.ndarray
     digests = np.array([hashlib.sha256(paths[int(i)].read_bytes()).hexdigest() for i in suspects])
     if not len(twice := np.flatnonzero(_straddling(digests, split[suspects]))):
         return []
-    copies = pd.Series(names[suspects[twice]]).groupby(digests[twice], sort=False).agg(some)
+    copies = list(dict.fromkeys(digests[twice]))
+    shown = (some(names[suspects[digests == each]]) for each in copies[:5])
     return [
         f"An identical picture is in more than one split, which flatters the figures "
-        f"({len(copies):,} in all): {'; '.join(copies[:5])}. Give the copies one group."
+        f"({len(copies):,} in all): {'; '.join(shown)}. Give the copies one group."
     ]
 
 
