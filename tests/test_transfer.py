@@ -78,8 +78,8 @@ def test_a_transfer_run_predicts_takes_new_names_and_exports(run, toy, tmp_path)
 
 
 def test_more_images_and_other_labels_compute_only_the_new_features(run, toy, how, monkeypatch):
-    decoded, pixels = [], features._pixels
-    monkeypatch.setattr(features, "_pixels", lambda p, f: decoded.extend(p) or pixels(p, f))
+    decoded, pixels = [], features.pixel_batches
+    monkeypatch.setattr(features, "pixel_batches", lambda p, f: decoded.extend(p) or pixels(p, f))
     table = pd.DataFrame({"image": toy.images[:210], "dog": toy.values[:210, 0]})
     later = label2label.train(
         table.assign(**{"blue disc": toy.values[:210, 2]}),

@@ -62,9 +62,8 @@ def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
         sns.lineplot(points[~papers], x=x, y="y", units="Method", ax=axes, **faint)
         for method, (colour, dashes) in _NAMED.items():
             bold = {"color": colour, "linewidth": 1.8, "linestyle": dashes, "label": method}
-            sns.lineplot(
-                points[points["Method"] == method], x=x, y="y", legend=False, ax=axes, **bold
-            )
+            if len(own := points[points["Method"] == method]):
+                sns.lineplot(own, x=x, y="y", legend=False, ax=axes, **bold)
         axes.set(xscale="log", yscale="log", ylabel="")
         axes.set_xticks(table[x].unique(), map(str, table[x].unique()))
         axes.minorticks_off()

@@ -54,9 +54,9 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
         for file, image in zip(files, content["images"], strict=True):
             said = {names.get(i, i): 0 for i in image.get("neg_category_ids", ())}
             said |= dict.fromkeys(sorted(present[image["id"]], key=str), 1)
-            rows += [(file, *pair) for pair in said.items()] or [
-                (file, next(iter(names.values())), None)
-            ]
+            rows += [(file, *pair) for pair in said.items()]
+            if not said:
+                rows.append((file, next(iter(names.values())), None))
         return pd.DataFrame(rows, columns=["image", "label", "value"])
     if unused := set(names.values()).difference(*present.values()):
         warnings.warn(
