@@ -17,7 +17,7 @@ from label2label.hub import model_folder
 NAME, labels = "google/siglip-base-patch16-224", Path(sys.argv[1])
 table = pd.read_csv(labels, index_col=0)
 processor = AutoImageProcessor.from_pretrained(model_folder(NAME, "processor"))
-model, parts = SiglipVisionModel.from_pretrained(model_folder(NAME)).eval(), []
+model, parts = SiglipVisionModel.from_pretrained(model_folder(NAME, "weights")).eval(), []
 with torch.inference_mode():
     for start in range(0, len(table), 16):
         names = table.index[start : start + 16]
