@@ -205,9 +205,8 @@ class Review:
         )
         many = table["Suspects"] >= np.maximum(3, 0.05 * (truth == 1).sum(0))
         cases = [table["Held-out positives"] < 5, many, table["AP"] < 90]
-        table["Next step"] = np.select(
-            cases, ["too few to tell", "check labels", "more examples"], "none"
-        )
+        steps = np.select(cases, ["too few to tell", "check labels", "more examples"], "none")
+        table.insert(1, "Next step", steps)
         return table.sort_values("AP")
 
     def pictures(self, cells: pd.DataFrame, attention: bool) -> list[tuple[Any, Any]]:

@@ -178,7 +178,7 @@ data-label="{{ field(card.label) }}">"""
     + _PHOTO
     + """<figcaption><b>{{ card.label }}</b> is marked
 {{ "present" if card.given else "absent" }}.
-{{ "%.0f" % (100 * card.doubt) }} % likely to be wrong.<br>
+{{ "%.0f" % ([99, 100 * card.doubt] | min) }} % likely to be wrong.<br>
 {{ card.image }} ({{ card.split }})</figcaption>
 <button data-key="k" value="{{ card.given }}">Keep</button>
 <button data-key="f" value="{{ 1 - card.given }}">Flip</button>
