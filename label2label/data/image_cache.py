@@ -47,10 +47,13 @@ def try_decoding(
         except UserError as error:
             return error
 
-    waiting = iter(paths)
-    with ThreadPoolExecutor(min(8, cores())) as pool:
+    waiting, threads = iter(paths), min(8, cores())
+    with ThreadPoolExecutor(threads) as pool:
         while chunk := list(islice(waiting, 128)):  # so that memory stays bounded
-            yield from (pool.map if len(chunk) > 1 else map)(decode, chunk)
+            size = -(-len(chunk) // (4 * threads))  # a task for each tiny image would cost more
+            parts = [map(decode, chunk[i : i + size]) for i in range(0, len(chunk), size)]
+            for frames in (pool.map if len(chunk) > 1 else map)(list, parts):
+                yield from frames
 
 
 def _with_bar(paths: Sequence[Path], framing: Framing) -> Iterable[np.ndarray | UserError]:

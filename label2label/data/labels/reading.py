@@ -29,7 +29,7 @@ from .roles import WANTED, Undecided, assign, image_column
 from .sheets import Column, Sheet, read_sheet
 from .tag_columns import CONFLICT, Listed, read_choice, read_long, read_tags
 from ..manifests import read_manifest
-from ..sparse import Cells, Sparse
+from ..sparse import Cells, Sparse, chunks
 from ..splits import hold_out, make_split
 from ..table import UNKNOWN
 from ..text import clean, text_lines
@@ -385,7 +385,10 @@ def read_labels(source: Any, unknown: int | None = None, options: Columns | None
         return np.where(np.isnan(cells), blank.astype(np.int8)[labels], said)
 
     if not isinstance(table, Sparse):
-        return replace(found, values=meaning(table, slice(None)))
+        values = np.empty(table.shape, np.int8)
+        for rows in chunks(len(table)):  # all at once would need several copies of the table
+            values[rows] = meaning(table[rows], slice(None))
+        return replace(found, values=values)
     listed, fill = table.stored.tocoo(), 0 if table.fill == 0 else int(blank.min())
     cells = meaning(listed.data, listed.col)
     return replace(found, values=Sparse.of(listed.row, listed.col, cells, table.shape, fill))

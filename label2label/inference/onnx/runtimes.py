@@ -9,6 +9,7 @@ __all__ = ['RUNTIMES', 'Session', 'need', 'installed', 'open_session', 'millisec
 import importlib
 import os
 import sys
+import threading
 import timeit
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -55,7 +56,14 @@ def open_session(path: Path, runtime: str | None = None, precision: str = "fp32"
         compiled = (
             need(runtime).Core().compile_model(path, "CPU", options | {"ENABLE_CPU_PINNING": False})
         )
-        return lambda pixels: compiled.create_infer_request().infer([pixels])[0]
+        own = threading.local()  # a request is slow to make, and serves one thread
+
+        def infer(pixels: np.ndarray) -> np.ndarray:
+            if not hasattr(own, "request"):
+                own.request = compiled.create_infer_request()
+            return own.request.infer([pixels])[0]
+
+        return infer
     if runtime != "onnxruntime":
         raise unknown("runtime", runtime, RUNTIMES)
     settings = (package := need(runtime)).SessionOptions()
