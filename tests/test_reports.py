@@ -122,6 +122,9 @@ def test_the_readmes_figures_are_those_of_the_records():
             for table, row in (("result", "Label2Label"), ("tagger", "Tagger"))
             for name in ("voc2007", "corel5k")
         ),
+        cell(clothing, "small", "small, taught", "Ours, accuracy"),
+        *(cell(clothing, "exports", row, "MB") for row in ("small", "transfer")),
+        cell("voc2007/transfer/12", "small", "small, taught", "Ours, mAP"),
     ]
     findings = (ROOT / "README.md").read_text().split("## What we found")[1].split("##")[0]
     expected = [f"{x:.2f}" for x in two_places] + [f"{x:.1f}" for x in one_place]
