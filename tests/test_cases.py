@@ -1,5 +1,6 @@
 """Label files in the layouts of public data sets and labelling tools, and in every format."""
 
+import io
 import json
 import shlex
 import shutil
@@ -28,15 +29,36 @@ REFUSED = {
 CASES = sorted(path.name for path in (ROOT / "tests" / "cases").iterdir())
 
 
+XMP = (
+    "<x:xmpmeta xmlns:x='adobe:ns:meta/'>"
+    "<rdf:RDF xmlns:rdf='http://www.w3.org/1999/02/22-rdf-syntax-ns#'>"
+    "<rdf:Description xmlns:dc='http://purl.org/dc/elements/1.1/'>"
+    "<dc:subject><rdf:Bag>{}</rdf:Bag></dc:subject></rdf:Description></rdf:RDF></x:xmpmeta>"
+)
+
+
+def draw_pictures(expected, folder):
+    """The repository holds no pictures, so a case only names its own."""
+    for i, name in enumerate(expected.get("image_files", [])):
+        (path := folder / "images" / name).parent.mkdir(parents=True, exist_ok=True)
+        words = "".join(f"<rdf:li>{w}</rdf:li>" for w in expected.get("keywords", {}).get(name, []))
+        xmp = XMP.format(words).encode() if words else None
+        Image.new("RGB", (16, 16), (30 * (i % 9), 60 * (i // 9), 0)).save(path, xmp=xmp)
+    rows = []
+    for i, (name, labels) in enumerate(expected.get("embedded", {}).items()):
+        Image.new("RGB", (16, 16), (30 * i, 0, 0)).save(file := io.BytesIO(), "JPEG")
+        rows.append({"image": {"bytes": file.getvalue(), "path": name}, "labels": labels})
+    if rows:
+        pd.DataFrame(rows).to_parquet(folder / expected["file"])
+
+
 @pytest.fixture
 def case(tmp_path, monkeypatch):
     def open_case(name):
         shutil.copytree(ROOT / "tests" / "cases" / name, tmp_path, dirs_exist_ok=True)
         monkeypatch.chdir(tmp_path)
         expected = json.loads((tmp_path / "expected.json").read_text(encoding="utf-8"))
-        for i, image in enumerate(expected.get("image_files", [])):
-            (path := tmp_path / "images" / image).parent.mkdir(parents=True, exist_ok=True)
-            Image.new("RGB", (8, 8), (30 * i, 0, 0)).save(path)
+        draw_pictures(expected, tmp_path)
         return expected, ["data", "check", expected["file"], "--images", "images", "--json"]
 
     return open_case
