@@ -4,14 +4,14 @@
 
 # %% auto #0
 __all__ = ['Trials', 'START', 'Crossed', 'METHOD', 'CONTROL', 'CHOICE_IMAGES', 'OPEN_LESA', 'trial_rows', 'default_trials',
-           'cross', 'transfer_row', 'records_of', 'default_choice', 'shipped_choices', 'learning_curve']
+           'cross', 'rival_trials', 'transfer_row', 'records_of', 'default_choice', 'shipped_choices', 'learning_curve']
 
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #75f85433
 import tempfile
 from typing import Any
 
 from ..errors import UserError, unknown
-from .rows import FC, LABEL2LABEL, Row
+from .rows import FC, LABEL2LABEL, TRANSFORMERS_WITH_NORM, Row
 from .study import Record, Study
 from ..runs.profiles import Settings
 
@@ -103,6 +103,23 @@ def cross(study: Study, control_seeds: int) -> Crossed:
         plain = study.beside(profile="cpu", settings=study.reading)
         crossed["cpu"] = {METHOD: _records(plain, LABEL2LABEL), CONTROL: _records(plain, FC)}
     return crossed
+
+# %% ../../nbs/lib/experiments/recipe_rows.ipynb #68c993fc
+_RATES = (8e-3, 3e-3), (8e-3, 1e-3), (2e-3, 1e-3)
+_SHORT: Settings = {"epochs": 6, "refit": False, "score_test": False}
+
+
+def rival_trials(study: Study) -> list[Record]:
+    """The records of each Transformer rival's short runs, one for each pair of learning rates."""
+    rows = [
+        Row(row.method, row.settings | _SHORT | {"lr": lr, "head_lr": head_lr})
+        for row in TRANSFORMERS_WITH_NORM.rows.values()
+        if row.method != "label2label"
+        for lr, head_lr in _RATES
+    ]
+    once = study.beside(seeds=1)
+    once.plan(rows)
+    return [record for records in once.run(rows).values() for record in records]
 
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #be558330
 _SCHEME: Settings = {"folds": 2, "freeze_backbone": True, "reveal_words": 0.75, "mlm_norm": False}

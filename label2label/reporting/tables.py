@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['METRIC_NAMES', 'METHOD_NAMES', 'read_published', 'published_table', 'metric_name', 'main_metric', 'resolve', 'values',
-           'compare', 'with_norm_named', 'compare_all', 'layer_table', 'attribute_errors', 'revisions', 'all_metrics',
-           'settings_table', 'epoch_choice', 'run_list']
+           'compare', 'with_norm_named', 'compare_all', 'layer_table', 'precision_note', 'attribute_errors',
+           'revisions', 'all_metrics', 'settings_table', 'epoch_choice', 'run_list']
 
 # %% ../../nbs/lib/reporting/tables.ipynb #186345ee
 import json
@@ -168,6 +168,19 @@ def layer_table(layers: dict[str, dict[str, Any]]) -> pd.DataFrame:
     published = read_published("label2label_layer").set_index("component")["value"]
     ours = pd.DataFrame(layers).astype(str).rename(columns="Ours ({})".format)
     return ours.assign(Published=published).rename_axis("Component").reset_index()
+
+# %% ../../nbs/lib/reporting/tables.ipynb #057516fa
+def precision_note(results: Results, comparison: Comparison) -> str:
+    """Which rows were trained in which precision, or nothing if all had the same."""
+    rows: dict[str, list[str]] = {}
+    for name, row in comparison.rows.items():
+        used = {start["precision"] for r in results[row] for start in r["history"]["provenance"]}
+        for precision in sorted(used):
+            rows.setdefault(precision, []).append(name)
+    if len(rows) < 2:
+        return ""
+    groups = "; ".join(f"{precision} for {', '.join(names)}" for precision, names in rows.items())
+    return f" The runs also differ in the precision of training: {groups}."
 
 # %% ../../nbs/lib/reporting/tables.ipynb #dc9fdc41
 def _errors(records: Sequence[Record]) -> pd.DataFrame:

@@ -163,6 +163,9 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "clothing": {"size": (128, 96)},
         "pa100k": _PEDESTRIANS | {"size": (128, 64)},
         **dict.fromkeys(("ctran", "query2label"), _GENTLE),
+        # The best of three pairs of rates by validation error, with a BatchNorm on the logits.
+        "lfwa, ctran": {"lr": 8e-3, "head_lr": 3e-3},
+        "lfwa, query2label": {"lr": 8e-3, "head_lr": 1e-3},
         "toy": _TINY | {"flip": False, "mirror": False, "shift": 1, "epochs": 12},
         # A user who marks rows as `val` expects them to be held out.
         OWN: {"size": 128, "draft": True, "fewest_steps": 150, "refit": False},
