@@ -108,6 +108,7 @@ def test_the_readmes_figures_are_those_of_the_records():
         cell(best, "central", "Label2Label, with", "Ours"),
         cell(best, "recipes", "Label2Label", "Published"),
         *(cell(best, "central", row, "Ours") for row in ("AQN", "FC head")),
+        *(cell(best, "table_3", row, "Ours") for row in ("C-Tran", "Q2L")),
     ]
     one_place = [
         *(
