@@ -1021,8 +1021,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                         'label2label/experiments/measurements.py')},
             'label2label.experiments.recipe_rows': { 'label2label.experiments.recipe_rows._best': ( 'lib/experiments/recipe_rows.html#_best',
                                                                                                     'label2label/experiments/recipe_rows.py'),
-                                                     'label2label.experiments.recipe_rows._records': ( 'lib/experiments/recipe_rows.html#_records',
-                                                                                                       'label2label/experiments/recipe_rows.py'),
                                                      'label2label.experiments.recipe_rows.cross': ( 'lib/experiments/recipe_rows.html#cross',
                                                                                                     'label2label/experiments/recipe_rows.py'),
                                                      'label2label.experiments.recipe_rows.default_choice': ( 'lib/experiments/recipe_rows.html#default_choice',

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Trials', 'START', 'Crossed', 'METHOD', 'CONTROL', 'CHOICE_IMAGES', 'OPEN_LESA', 'trial_rows', 'default_trials',
-           'cross', 'rival_trials', 'transfer_row', 'records_of', 'default_choice', 'shipped_choices', 'learning_curve']
+           'records_of', 'cross', 'rival_trials', 'transfer_row', 'default_choice', 'shipped_choices', 'learning_curve']
 
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #75f85433
 import tempfile
@@ -86,7 +86,7 @@ Crossed = dict[str, dict[str, list[Record]]]  # by profile, and then by head
 METHOD, CONTROL = "Label2Label", "FC head"
 
 
-def _records(study: Study, row: Row) -> list[Record]:
+def records_of(study: Study, row: Row) -> list[Record]:
     study.plan([row])
     return study.run([row])[row]
 
@@ -95,13 +95,14 @@ def cross(study: Study, control_seeds: int) -> Crossed:
     """The records of Label2Label and FC with the study's profile, and beside `best` with `cpu`."""
     crossed = {
         str(study.profile): {
-            METHOD: _records(study, Row("label2label")),  # it reads the test split only at its end
-            CONTROL: _records(study.beside(seeds=control_seeds), FC),
+            # This row reads the test split only at its end.
+            METHOD: records_of(study, Row("label2label")),
+            CONTROL: records_of(study.beside(seeds=control_seeds), FC),
         }
     }
     if study.profile == "best":
         plain = study.beside(profile="cpu", settings=study.reading)
-        crossed["cpu"] = {METHOD: _records(plain, LABEL2LABEL), CONTROL: _records(plain, FC)}
+        crossed["cpu"] = {METHOD: records_of(plain, LABEL2LABEL), CONTROL: records_of(plain, FC)}
     return crossed
 
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #68c993fc
@@ -130,11 +131,6 @@ OPEN_LESA = Row("lesa", {"zero_shot": 0})
 
 def transfer_row(study: Study, method: str = "label2label", **settings: object) -> Row:
     return Row(method, ({} if study.profile == "transfer" else _SCHEME) | settings)
-
-
-def records_of(study: Study, row: Row) -> list[Record]:
-    study.plan([row])
-    return study.run([row])[row]
 
 
 def _best(study: Study, **changes: int) -> Study:
