@@ -110,6 +110,7 @@ def test_the_readmes_figures_are_those_of_the_records():
         *(cell(best, "central", row, "Ours") for row in ("AQN", "FC head")),
         *(cell(best, "table_3", row, "Ours") for row in ("C-Tran", "Q2L")),
         *(cell(best, "table_4", row, "Ours") for row in ("Label rec", "Score rec", "Feature rec")),
+        cell(best, "table_1", "Label2Label, word positions", "Ours"),
     ]
     one_place = [
         *(
