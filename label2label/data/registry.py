@@ -13,8 +13,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .checks import describe  # noqa: F401 (it was defined here)
 from .datasets.corel5k import read_corel5k
 from .datasets.faces import read_celeba, read_lfwa
@@ -30,7 +28,7 @@ from .manifests import OWN, how_to_get, read_manifest
 from .splits import make_split
 from .table import SPLITS, LabelTable
 from ..errors import UserError, unknown
-from ..files import data_folder
+from ..files import are_files, data_folder
 
 # %% ../../nbs/lib/data/registry.ipynb #909975d1
 READERS: dict[str, Callable[[Path], LabelTable]] = {
@@ -78,7 +76,7 @@ def load_dataset(
         table = READERS[name](data_folder() / name)
     except OSError as error:
         raise how_to_get(name, f"cannot read {error.filename}: {error.strerror}.") from error
-    found = np.array([path.is_file() for path in table.paths()])
+    found = are_files(table.root, table.images.tolist())
     if not found.any():
         raise how_to_get(name, f"none of its images is in {table.root}.")
     expected = max(read_manifest(name).images, len(found))

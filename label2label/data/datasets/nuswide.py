@@ -12,14 +12,23 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from .formats import read_lines, read_names
+from .formats import read_names
 from ..sparse import Sparse
 from ..splits import hold_out
 from ..table import UNKNOWN, LabelTable, Protocol
 from ...errors import UserError
+from ...files import are_files
 
 # %% ../../../nbs/lib/data/datasets/nuswide.ipynb #e6df84f1
 _VALIDATION_SHARE = 5_000 / 161_789  # the authors hold out 5,000 training images
+_FEWEST_FOR_VALIDATION = 2_500
+_LARGEST_VALIDATION_SHARE = 0.2
+
+
+def _validation_share(n_present: int) -> float:
+    """The share of the training images to hold out, in a copy that has `n_present` of them."""
+    wanted = _FEWEST_FOR_VALIDATION / max(n_present, 1)
+    return float(np.clip(wanted, _VALIDATION_SHARE, _LARGEST_VALIDATION_SHARE))
 
 
 def _image_list(path: Path) -> list[str]:
@@ -28,15 +37,16 @@ def _image_list(path: Path) -> list[str]:
 
 def _label_column(path: Path, images: int) -> np.ndarray:
     """One label. The release has a damaged line, so a stray value is unknown and not fatal."""
-    cells = np.array([" ".join(words) for _, words in read_lines(path)])
+    cells = np.array(path.read_bytes().split())
     if len(cells) != images:
         raise UserError(f"{path} has {len(cells):,} rows, but its image list has {images:,}.")
-    stray = ~np.isin(cells, ("0", "1"))
+    stray = ~np.isin(cells, (b"0", b"1"))
     if stray.sum() > 1 + images // 1000:
-        raise UserError(f"{path} must hold 0 or 1, but holds {str(cells[stray][0])!r}.")
+        example = cells[stray][0].decode(errors="replace")
+        raise UserError(f"{path} must hold 0 or 1, but holds {example!r}.")
     if stray.any():
         warnings.warn(f"{path}: {stray.sum()} damaged row(s) count as unknown.", stacklevel=2)
-    return np.where(stray, UNKNOWN, cells == "1").astype(np.int8)
+    return np.where(stray, UNKNOWN, cells == b"1").astype(np.int8)
 
 
 def _tags(root: Path, images: list[str], width: int) -> sparse.csr_array:
@@ -78,7 +88,9 @@ def read_nuswide(root: Path) -> LabelTable:
         values = sparse.hstack([values, _tags(root, images, len(tags))[:, seen]], "csr")
     protocol = Protocol((3, 5), (checked,) * with_tags, supervised=checked, test_unlabelled=False)
     paths = np.array(images)
-    split = hold_out(np.array(parts), paths, "val", _VALIDATION_SHARE)
+    official = np.array(parts)
+    n_present = are_files(root / "Flickr", paths[official == "train"].tolist()).sum()
+    split = hold_out(official, paths, "val", _validation_share(int(n_present)))
     cells = Sparse(values, 0)
     return LabelTable(
         "nuswide", root / "Flickr", paths, tuple(labels), cells, split, paths, {}, protocol
