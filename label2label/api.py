@@ -50,7 +50,7 @@ def check_data(
 
     Under "columns" is the role of each column, and under "warnings" what would spoil a result.
     """
-    from label2label.data.checks import describe, table_warnings
+    from label2label.data.checks import describe, label_warnings
     from label2label.data.image_cache import undecodable
     from label2label.data.registry import READERS, load_dataset
 
@@ -60,7 +60,8 @@ def check_data(
     if table.name in READERS and (broken := undecodable(table.paths())):
         raise UserError("\n".join(broken.values()))
     found = [str(each.message) for each in caught if each.category is UserWarning]
-    return {"columns": {}} | describe(table) | {"warnings": found + table_warnings(table)}
+    found += label_warnings(table.labels, table.values, table.split)
+    return {"columns": {}} | describe(table) | {"warnings": found}
 
 
 def train(
@@ -89,7 +90,7 @@ def train(
     run to distil, and `unlabelled` has folders of images for it to label. `executor` shares the
     feature pass among workers, as in `report`.
     """
-    from label2label.data.checks import table_warnings
+    from label2label.data.checks import label_warnings
     from label2label.data.registry import load_dataset
     from label2label.progress import say
 
@@ -100,36 +101,52 @@ def train(
         from label2label.data.labels.roles import roles_in_words
 
         say(f"Read {table.reading['layout']}. Columns: {roles_in_words(roles)}.")
+        if any(table.reading["copies"].values()):
+            say(
+                "Copies of a picture: {kept_together:,} stay in its split, and "
+                "{left_out_of_training:,} are left out of training, since it is held out.".format(
+                    **table.reading["copies"]
+                )
+            )
 
-    from label2label.fitting.request import requested
+    from label2label.analysis.parents import compare_with_parent
+    from label2label.analysis.students import teacher_in_words
+    from label2label.fitting.continuing import continued_table
+    from label2label.fitting.request import TrainRequest, resolve
     from label2label.fitting.runner import get_run
+    from label2label.inference.inputs import image_paths
     from label2label.runs.run import Run
-    from label2label.training.initialization import keep_splits
 
-    earlier, tutor = (Run(_folder(run)) if run else None for run in (init, teacher))
-    for source in tutor, earlier:
-        table = keep_splits(table, source) if source and source.identity else table
-    if tutor and earlier and (keep_splits(table, tutor).split != table.split).any():
-        raise UserError(
-            "The teacher and the run to continue from have split these images differently."
-        )
-    for problem in table_warnings(table) if table.reading else []:
-        warnings.warn(problem, stacklevel=2)
-    given, folder = dict(settings or {}), Path(out) if out else None
-    given |= {"executor": json.dumps(dict(executor))} if executor else {}
-    extra = []
-    if unlabelled:
-        from label2label.inference.inputs import image_paths
+    user_settings = dict(settings or {})
+    if executor:
+        user_settings["executor"] = json.dumps(dict(executor))
+    request = TrainRequest(
+        method=method,
+        profile=profile,
+        seed=seed,
+        settings=user_settings,
+        init=Run(_folder(init)) if init else None,
+        teacher=Run(_folder(teacher)) if teacher else None,
+        unlabelled=tuple(image_paths(unlabelled)) if unlabelled else (),
+    )
+    table, earlier_test_rows = continued_table(table, request.init, request.teacher)
+    if table.reading:
+        for problem in label_warnings(table.labels, table.values, table.split):
+            warnings.warn(problem, stacklevel=2)
+    spec = resolve(request, table)
+    run = get_run(spec, table, Path(out) if out else None)
+    if os.environ.get("RANK", "0") != "0":
+        return run
 
-        extra = image_paths(unlabelled)
-    spec = requested(table, method, profile, seed, given, folder, earlier, tutor, extra)
-    run = get_run(spec, table, folder)
-    if os.environ.get("RANK", "0") == "0":  # confirming a label changes no result, and so no key
-        run.add_confirmed({*table.confirmed, *(earlier.confirmed() if earlier else ())})
-        if tutor:
-            from label2label.analysis.students import teacher_in_words
-
-            say(teacher_in_words(run, spec, table))
+    run.add_confirmed(set(table.confirmed))  # confirming a label changes no result, and so no key
+    if request.init:
+        run.add_confirmed(request.init.confirmed())
+    if request.init and spec.runtime.score_test and not run.parent_comparison():
+        comparison = compare_with_parent(run, request.init, table, earlier_test_rows)
+        if comparison:
+            run.save_parent_comparison(comparison)
+    if request.teacher:
+        say(teacher_in_words(run, spec, table))
     return run
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHECKSUM_BYTES', 'assets', 'home', 'is_package_folder', 'data_folder', 'runs_folder', 'cache_folder', 'are_files',
            'atomic', 'write_text', 'write_json', 'read_json', 'with_checksum', 'verified', 'write_cached',
-           'read_cached', 'fingerprint', 'file_digests', 'content_hashes', 'content_digest']
+           'read_cached', 'fingerprint', 'change_stamp', 'file_digests', 'content_hashes', 'content_digest']
 
 # %% ../nbs/lib/files.ipynb #571b0384
 import hashlib
@@ -155,8 +155,14 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 # %% ../nbs/lib/files.ipynb #4cc175d1
+def change_stamp(path: Path) -> tuple[int, int, int]:
+    """Numbers that move whenever the file at `path` is changed."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 @lru_cache(maxsize=2**16)
-def _file_digest(path: Path, size: int, changed: int) -> bytes:
+def _file_digest(path: Path, stamp: tuple[int, int, int]) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
@@ -164,7 +170,7 @@ def _file_digest(path: Path, size: int, changed: int) -> bytes:
 def file_digests(paths: list[Path]) -> bytes:
     """32 bytes for each file, which depend only on its content."""
     try:
-        states = [(p, stat.st_size, stat.st_ctime_ns) for p in paths for stat in [p.stat()]]
+        states = [(path, change_stamp(path)) for path in paths]
         memo = cache_folder() / "digests" / hashlib.sha256(repr(states).encode()).hexdigest()[:32]
         if (known := read_cached(memo)) is not None:
             return known

@@ -21,7 +21,6 @@ from label2label.analysis.alignment import (
     choices_of,
     part_of,
     read_truth,
-    with_run,
 )
 from .evaluate import check_request
 from ..data.image_names import NameIndex
@@ -154,7 +153,7 @@ def _scored(given: Any, kind: Kind) -> tuple[Scored, bool]:
         given = RunFolder(Path(given))
     if isinstance(given, RunFolder):
         return Scored.of_run(given), True
-    return with_run(Scored.of_file(given, kind), given), False
+    return Scored.of_file(given, kind), False
 
 
 def pair_scores(

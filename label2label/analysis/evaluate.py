@@ -19,9 +19,8 @@ from label2label.analysis.alignment import (
     choices_of,
     part_of,
     read_truth,
-    with_run,
 )
-from ..data.checks import group_warnings, label_warnings
+from ..data.checks import groups_in_several_splits, label_warnings
 from ..data.labels.reading import Listing
 from ..data.sparse import count
 from ..data.table import UNKNOWN, choice_places
@@ -66,7 +65,9 @@ def _at_thresholds(
 
     def fitted(name: str) -> list[float]:
         if not said.run:
-            raise UserError(f"Thresholds for {name} are fitted on a run. Name it with --run.")
+            raise UserError(
+                f"Thresholds for {name} are fitted on a run. Name it, as in `evaluate RUN`."
+            )
         learned = said.run.identity["data"]["labels"]
         own = dict(zip(learned, fit_for_run(said.run, name, learned, kind), strict=True))
         if others := [label for label in known.labels if label not in own]:
@@ -100,11 +101,10 @@ def evaluate_files(
     check_request(kind, top_k)
     if scores is not None:
         said = Scored.of_file(scores, kind, run)
-        said = with_run(said, scores, labels) if split or isinstance(threshold, str) else said
     elif run:
         said, split = Scored.of_run(run), split or "test"
     else:
-        raise UserError("Name the scores with --scores, or a run with --run.")
+        raise UserError("Name the scores with --scores, or a run.")
     every = read_truth(labels, run, columns | {"unknown": unknown_value})
     known = part_of(every, split, said.run)
     values, truth, choices = aligned(said.listing, known), known.values, choices_of(known)
@@ -122,7 +122,9 @@ def evaluate_files(
         overall, by_each = _at_thresholds(said, values, known, threshold)
         result, each = result | overall, each | by_each
     problems = label_warnings(known.labels, truth)
-    problems += group_warnings(every.groups, every.split) if split else []
+    crossing = groups_in_several_splits(every.groups, every.split) if split else []
+    if crossing:
+        problems.append(f"These labels have a group in more than one split: {some(crossing)}.")
     if not count(truth, 0, 0).any():
         result["mAP"] = None
     if empty and "f1" in result:

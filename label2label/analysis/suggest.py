@@ -19,9 +19,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..data.batches import scoring_batches
-from ..data.image_cache import undecodable
+from ..data.bit_depth import common_range
+from ..data.copies import new_pictures
+from ..data.image_names import name_below
 from ..data.sparse import count as count_values
 from ..data.splits import first_drawn
+from ..data.table import LabelTable
 from ..errors import UserError
 from ..files import content_hashes
 from ..inference.inputs import Pictures, image_paths
@@ -60,25 +63,30 @@ def choose(
 _LABELLED = 2000  # the most training images that the new ones are compared with
 
 
-def _candidates(run: Run, images: Pictures) -> list[Path]:
-    paths = image_paths(images)
-    if broken := undecodable(paths):
-        warnings.warn("\n".join(broken.values()), stacklevel=4)
-    paths = [path for path in paths if path not in broken]
-    by_hash = dict(zip(content_hashes(paths)[::-1], paths[::-1], strict=True))
-    new = {by_hash[each] for each in by_hash.keys() - set(read_lineage(run)["hash"])}
-    if len(new) < len(paths):
-        say(f"Passed over {len(paths) - len(new):,} images: the run has them, or they are copies.")
+def _candidates(run: Run, table: LabelTable, images: Pictures) -> list[Path]:
+    """One file for each picture among `images` that the run does not have."""
+    paths = sorted(image_paths(images))
+    runs_hashes = set(read_lineage(run)["hash"])
+    hashes = content_hashes(paths)
+    unseen_files = [path for path, key in zip(paths, hashes, strict=True) if key not in runs_hashes]
+    new, problems = new_pictures(unseen_files, [path for path in table.paths() if path.is_file()])
+    if problems:
+        warnings.warn("\n".join(problems), stacklevel=4)
+    n_copies = len(paths) - len(new) - len(problems)
+    if n_copies:
+        say(f"Passed over {n_copies:,} images: the run has them, or they are copies.")
     if not new:
         raise UserError("There is no image here that can be read and that the run does not have.")
-    return sorted(new)
+    return new
 
 
 def _features(model: Trained, paths: list[Path]) -> Iterator[Tensor]:
     backbone: Any = model.network.backbone
     if model.spec.caches_features:
         dtype = choose_dtype("auto", default_device())  # as in training, to share its cache
-        cached = Features(backbone, paths, model.spec.recipe.framing, dtype)
+        is_deep = common_range(paths) is not None
+        framing = model.framing if is_deep or model.spec.reads_faces else model.spec.recipe.framing
+        cached = Features(backbone, paths, framing, dtype)
         return iter(scoring_batches(cached, np.arange(len(paths)), 32))
     batches = feature_batches(backbone, pixel_batches(paths, model.framing), model.dtype)
     return iter(progress("Scoring", -(-len(paths) // 16), "batch", batches))
@@ -105,7 +113,8 @@ def suggestions(run: Run, model: Trained, images: Pictures, count: int) -> pd.Da
     """
     if count < 1:
         raise UserError(f"The count is 1 or more, and not {count}.")
-    table, paths = run.table(), _candidates(run, images)
+    table = run.table()
+    paths = _candidates(run, table, images)
     if len(paths) < count:
         warnings.warn(f"There are only {len(paths):,} new images, and not {count:,}.", stacklevel=3)
     z, embeddings = _describe(model, paths)
@@ -123,9 +132,6 @@ def suggestions(run: Run, model: Trained, images: Pictures, count: int) -> pd.Da
         p, embeddings, labelled, np.array([positives[name] for name in model.labels]), count
     )
     chosen = pd.DataFrame((z if is_ranking else p)[rows], columns=list(model.labels))
-    root, whole = table.root.resolve(), [paths[i].parent.resolve() / paths[i].name for i in rows]
-    names = [
-        (path.relative_to(root) if path.is_relative_to(root) else path).as_posix() for path in whole
-    ]
+    names = [name_below(table.root, paths[i]) for i in rows]
     chosen.insert(0, "image", names, allow_duplicates=True)
     return chosen

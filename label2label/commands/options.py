@@ -22,7 +22,7 @@ Profile = Annotated[
     str | None,
     Option(
         help="transfer (the most accurate on most photos), small (the quickest model), best (for "
-        "faces), smoke, cpu or paper. Default: transfer to train on a label file; otherwise paper "
+        "faces), smoke, cpu, vgg or paper. Default: transfer to train on a label file; otherwise paper "
         "with CUDA, and cpu without."
     ),
 ]

@@ -51,6 +51,19 @@ def check(
         warnings.warn(problem, stacklevel=1)
 
 
+def _beside_the_parent(comparison: dict[str, Any] | None) -> dict[str, Any]:
+    """Lines with a continued run's figures and its parent's, on the parent's test images."""
+    if not comparison:
+        return {}
+    lines = {"earlier_test_images": comparison["images"]}
+    for name in "error", "mAP", "macro_f1":
+        ours = comparison["run"].get(name)
+        parents = comparison["parent"].get(name)
+        if ours is not None and parents is not None:
+            lines[f"earlier_test_{name}"] = f"{ours:.2f} (its parent: {parents:.2f})"
+    return lines
+
+
 @reads_labels
 def train(
     dataset: Dataset,
@@ -96,6 +109,8 @@ def train(
         about |= {f"teacher_{name}": taught[name] for name in ("error", "mAP") if name in taught}
         if silent is not None:
             about["labels_that_never_fire"] = f"{len(silent)}: {some(silent, 40)}" if silent else 0
+        if tested:
+            about |= _beside_the_parent(run.parent_comparison())
         show(about)
 
 

@@ -12,17 +12,18 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 
-from ..errors import UserError
+from ..errors import MOST_PIXELS, UserError
 
 # %% ../../nbs/lib/data/bit_depth.ipynb #78374c8b
 Range = tuple[float, float]
-ValueRange = Range | Literal["each"] | None
+ValueRange = Range | Literal["format"] | None
 Strips = Callable[[], Iterator[np.ndarray]]  # an image's values, a band of rows at a time
 
 
@@ -118,50 +119,92 @@ def _warn(problem: str) -> None:
     warnings.warn(f"{problem} {advice}", RangeWarning, stacklevel=2)
 
 
+def _ends(strip: np.ndarray, outliers: float) -> np.ndarray:
+    """The darkest and the brightest value, without the share `outliers` at each end."""
+    values = _finite(strip).reshape(*strip.shape[:2], -1)
+    darkest = np.quantile(values.min(2), outliers, method="higher")
+    brightest = np.quantile(values.max(2), 1 - outliers, method="lower")
+    return np.array([darkest, brightest])
+
+
+def _is_float(strips: Strips) -> bool:
+    return next(strips()).dtype.kind == "f"
+
+
+def _format_range(strips: Strips) -> Range:
+    """The range of an image's number format. If its values plainly have another, refuse it."""
+    is_float = _is_float(strips)
+    white = 1.0 if is_float else 65_535.0
+    ends = np.array([_ends(strip, outliers=1e-3) for strip in strips()])
+    darkest = float(ends.min())
+    brightest = float(ends.max())
+    overflows = darkest < -0.1 * white or brightest > 1.1 * white  # filters overshoot a little
+    has_fewer_bits = not is_float and 0 < brightest < 2**14
+    if overflows or has_fewer_bits:
+        likely = "{:g},{:g}".format(*usual_range(darkest, brightest, is_float))
+        raise ValueError(
+            f"its values lie between {darkest:g} and {brightest:g}, where its format has 0 to "
+            f"{white:g}. Say what is black and what is white, probably with --value-range={likely}"
+        )
+    return 0.0, white
+
+
 def _guess(strips: Strips) -> tuple[Range, bool]:
-    """One image's range, and whether it holds small floats."""
-    ends = np.array([(values.min(), values.max()) for values in map(_finite, strips())])
-    is_float = next(strips()).dtype.kind == "f"
+    """One image's range as formats 1 and 2 guessed it, and whether it holds small floats."""
+    ends = np.array([_ends(strip, outliers=0) for strip in strips()])
+    is_float = _is_float(strips)
     black, white = usual_range(ends.min(), ends.max(), is_float)
     if (black, white) not in ((0, 1), (0, 65_535)):
         _warn(
-            "Some images have more than 8 bits, and the model has no value range for them. Each "
-            "was scaled by its own brightest pixel, so their brightness cannot be compared."
+            "This run is of format 1 or 2, and scales each image of more than 8 bits by its own "
+            "brightest pixel, as it did in training."
         )
     return (black, white), is_float and white - black < 32
 
 
 def eight_bits(strips: Strips, value_range: ValueRange) -> np.ndarray:
-    """The image's values as uint8."""
-    is_fixed = isinstance(value_range, tuple)
-    (black, white), is_small = (
-        (value_range, True) if isinstance(value_range, tuple) else _guess(strips)
-    )
-    rounded = np.floor if value_range is None and not is_small else np.round
-    bands, clipped = [], 0
+    """An image's values as uint8. Raises `ValueError` if it plainly has another range."""
+    rounded: Callable[[np.ndarray], np.ndarray] = np.round
+    if value_range is None:
+        (black, white), has_small_floats = _guess(strips)
+        rounded = np.round if has_small_floats else np.floor
+    else:
+        black, white = _format_range(strips) if value_range == "format" else value_range
+    bands = []
+    n_clipped = 0
     for strip in strips():
         band = rounded((_finite(strip) - black) * 255 / (white - black))
-        clipped += int(np.count_nonzero((band < 0) | (band > 255)))
+        n_clipped += int(np.count_nonzero((band < 0) | (band > 255)))
         bands.append(band.clip(0, 255).astype(np.uint8))
     pixels = np.concatenate(bands)
-    if is_fixed and (clipped > 0.01 * pixels.size or pixels.max() < 4):
-        effect = "are partly clipped" if clipped else "come out nearly black"
-        _warn(f"Some images {effect} with the value range {black:g} to {white:g}.")
+    if isinstance(value_range, tuple):
+        _check_fit(value_range, n_clipped / pixels.size, int(pixels.max()))
     return pixels
 
+
+def _check_fit(value_range: Range, clipped_share: float, brightest_pixel: int) -> None:
+    """A window that the user chose may clip what it likes. A whole bit depth should not."""
+    in_words = "the value range {:g} to {:g}".format(*value_range)
+    is_bit_depth = value_range in [(0, 2**bits - 1) for bits in (1, 8, 10, 12, 14)]
+    if is_bit_depth and clipped_share > 0.5:
+        raise ValueError(f"most of its values lie outside {in_words}. Give another --value-range")
+    if clipped_share > 0.01:
+        _warn(f"Some images are partly clipped with {in_words}.")
+    elif brightest_pixel < 4:
+        _warn(f"Some images come out nearly black with {in_words}.")
+
 # %% ../../nbs/lib/data/bit_depth.ipynb #85959772
-def _ends(strip: np.ndarray) -> np.ndarray:
-    values = _finite(strip).reshape(*strip.shape[:2], -1)
-    low = np.quantile(values.min(2), 1e-5, method="higher")
-    return np.array([low, np.quantile(values.max(2), 1 - 1e-5, method="lower")])
-
-
 def common_range(paths: Iterable[Path]) -> Range | None:
     """The value range for these files, or None if they all have 8 bits."""
-    ends, is_float = list[np.ndarray](), True
-    for path in (path for path in paths if path.suffix.lower() not in (".jpg", ".jpeg")):
-        with Image.open(path) as image:
-            if strips := stored_values(image, path):
-                ends += map(_ends, strips())
+    ends: list[np.ndarray] = []
+    is_float = True
+    for path in paths:
+        if path.suffix.lower() in (".jpg", ".jpeg"):
+            continue
+        # A file that cannot be read is reported where it is decoded.
+        with suppress(Exception), Image.open(path) as image:
+            strips = stored_values(image, path) if math.prod(image.size) <= MOST_PIXELS else None
+            if strips:
+                ends += [_ends(strip, outliers=1e-5) for strip in strips()]
                 is_float &= image.mode == "F"
     return usual_range(float(np.min(ends)), float(np.max(ends)), is_float) if ends else None

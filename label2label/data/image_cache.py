@@ -63,7 +63,7 @@ def _with_bar(paths: Sequence[Path], framing: Framing) -> Iterable[np.ndarray | 
 
 def undecodable(paths: Sequence[Path]) -> dict[Path, str]:
     """Try to decode every file, and return an error message for each that fails."""
-    framing = Framing(1, 1, draft=True, value_range="each")
+    framing = Framing(1, 1, draft=True, value_range=(0, 65_535))  # any fixed range will do
     with warnings.catch_warnings(action="ignore", category=RangeWarning):
         results = zip(paths, _with_bar(paths, framing), strict=True)
         return {path: str(result) for path, result in results if isinstance(result, UserError)}

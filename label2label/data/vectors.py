@@ -9,7 +9,7 @@ __all__ = ['COMPUTED', 'BACKGROUND', 'label_vectors', 'text_vectors']
 import re
 import warnings
 import zlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +17,14 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UserError, some
-from ..files import cache_folder, data_folder, fingerprint, read_cached, write_cached
+from label2label.files import (
+    cache_folder,
+    change_stamp,
+    data_folder,
+    fingerprint,
+    read_cached,
+    write_cached,
+)
 from ..hub import from_hub, load_pretrained, model_folder, revision_of
 from ..progress import progress
 
@@ -29,12 +36,30 @@ _RUN_TOGETHER = {
     "pottedplant": "potted plant",
     "tvmonitor": "tv monitor",
 }
+# SigLIP's tokenizer drops punctuation: `a+` and `a-` would be one name, and `colour=red` one word.
+_SYMBOLS = {
+    r"\+": " plus ",
+    r"-(?=\s|$)(?<=\S-)|(?<!\w)-(?=\d)": " minus ",
+    "#": " sharp ",
+    "&": " and ",
+    "%": " percent ",
+    "<": " under ",
+    ">": " over ",
+    "@": " at ",
+    r"\$": " dollar ",
+    r"\*": " star ",
+    r"(?<=\d)\.(?=\d)": " point ",
+    r"[_=/\\|:;]|,(?=[^\s\d])": " ",
+}
 
 
 def _phrase(name: str) -> str:
-    """A label as words: without Open Images' id, underscores, or VOC's missing spaces."""
-    name = re.sub(r" \(/\w/\w+\)$", "", name).replace("_", " ").lower()
-    return _RUN_TOGETHER.get(name, name)
+    """A label as words: without Open Images' id or VOC's missing spaces, and with no symbols."""
+    phrase = re.sub(r" \(/\w/\w+\)$", "", name).lower()
+    for symbol, words in _SYMBOLS.items():
+        phrase = re.sub(symbol, words, phrase)
+    phrase = " ".join(phrase.split())
+    return _RUN_TOGETHER.get(phrase, phrase)
 
 
 def _words(name: str) -> list[str]:
@@ -60,7 +85,7 @@ def _encoded(names: tuple[str, ...]) -> np.ndarray:
 
 # %% ../../nbs/lib/data/vectors.ipynb #45779325
 @lru_cache(maxsize=16)
-def _from_glove(names: tuple[str, ...], paths: tuple[Path, ...], changed: int) -> np.ndarray:
+def _from_glove(names: tuple[str, ...], paths: tuple[Path, ...], stamps: Hashable) -> np.ndarray:
     wanted = {word.encode() for name in names for word in (name.lower(), *_words(name))}
     found: dict[str, np.ndarray] = {}
     for path in paths:
@@ -101,7 +126,7 @@ def label_vectors(names: tuple[str, ...], source: str) -> np.ndarray:
                 f"There are no GloVe vectors at {place}. Put glove.6B.300d.txt from "
                 "https://nlp.stanford.edu/projects/glove/ there, or set vectors=sentence."
             )
-        vectors = _from_glove(names, paths, max(path.stat().st_ctime_ns for path in paths))
+        vectors = _from_glove(names, paths, tuple(map(change_stamp, paths)))
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
 # %% ../../nbs/lib/data/vectors.ipynb #3b79c33f
@@ -155,8 +180,7 @@ def text_vectors(name: str, phrases: Sequence[str]) -> np.ndarray:
     if long := [f"{p[:40]}…" for p, cut in zip(phrases, rows[:, -1], strict=True) if cut]:
         warnings.warn(
             f"{len(long):,} name(s) are longer than {name} reads, and up to "
-            f"{rows[:, -1].max():.0f} tokens were cut from their ends: {some(long, 3)}. Names that "
-            "differ only there get the same scores. Shorten them.",
+            f"{rows[:, -1].max():.0f} tokens were cut from their ends: {some(long, 3)}.",
             stacklevel=2,
         )
     return rows[:, :-1]

@@ -25,7 +25,7 @@ from .records import RecordStore
 from .rows import Planner, Row
 from .sweep import sweep
 from ..files import home
-from ..fitting.request import own_range, own_shape
+from ..fitting.request import settings_implied_by
 from ..fitting.runner import is_scored, locate
 from ..jobs import has_cuda, is_local
 from ..progress import say
@@ -94,10 +94,9 @@ class Study:
             )
         self.profile = self.profile or default_profile(self.dataset, True, has_cuda(self.executor))
         self.folder = Path(self.out or home() / "reports")
-        own = self.profile in ("transfer", "small") and self.dataset.startswith(OWN)
-        shaped = own_shape(self.profile, self.table, self.settings) if own else self.settings
+        shaped = self.settings
         if self.dataset.startswith(OWN):
-            shaped = own_range(self.table, shaped) | shaped
+            shaped = settings_implied_by(self.table, self.profile, self.settings) | self.settings
         self.planner = Planner(self.dataset, self.profile, self.seeds, shaped)
         self.store = RecordStore(self.dataset, self.folder)
         self.spec(Row("label2label"))  # a bad profile or setting stops us now

@@ -17,11 +17,9 @@ import numpy as np
 from accelerate import Accelerator
 from filelock import FileLock
 
-from ..data.bit_depth import common_range
 from ..data.checks import describe
-from ..data.manifests import OWN
 from ..data.table import LabelTable
-from ..errors import UserError
+from ..errors import UserError, some
 from ..evaluation import summary
 from ..evaluation.summary import rounded
 from ..files import read_json, runs_folder, write_json
@@ -98,14 +96,26 @@ def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: 
     return run
 
 
+def _difference(run: Run, spec: RunSpec) -> str:
+    """In words, how the run in a folder differs from `spec`."""
+    stored = run.identity["spec"]
+    if stored["method"] != spec.method:
+        return f"other settings: method={stored['method']}"
+    theirs, ours = (
+        {"seed": each.seed} | each.recipe.model_dump() | each.options.model_dump()
+        for each in (RunSpec.from_json(stored), spec)
+    )
+    differing = [f"{name}={value}" for name, value in theirs.items() if value != ours[name]]
+    return f"other settings: {some(differing)}" if differing else "other data, or another split"
+
+
 def _check_owner(run: Run, spec: RunSpec, table: LabelTable) -> None:
     if (run.folder / "run.json").is_file():
         # A start that failed before its first checkpoint has left nothing worth keeping.
         begun = any(run.folder.glob("[cw]*.safetensors")) or run.is_finished(False)
         if begun and not holds(run, spec, table):
             raise UserError(
-                f"{run.folder} holds a run with other settings or other data. Choose another "
-                "folder."
+                f"{run.folder} holds a run with {_difference(run, spec)}. Choose another folder."
             )
     elif run.folder.is_file() or any(run.folder.glob("[!.]*")):
         raise UserError(f"{run.folder} is neither a run nor an empty folder. Choose another.")
@@ -178,13 +188,7 @@ def _train(
     history, labels = fit(network, spec, labels, table, run, accelerator)
     if accelerator.is_main_process:
         (run.folder / "record.json").unlink(missing_ok=True)  # if any, that of lost weights
-        # Deep images without a range are those of an older run, and must be read as it read them.
-        as_before = (
-            table.name.startswith(OWN)
-            and not spec.recipe.value_range
-            and common_range(table.paths())
-        )
-        run.save_network(network, spec, labels, None if as_before else "each")
+        run.save_network(network, spec, labels)
         write_json(run.folder / "history.json", rounded(asdict(history)))
     accelerator.wait_for_everyone()
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..data.bit_depth import parse_range
 from ..errors import UserError, unknown
+from ..hub import BUILDING_MODELS
 from .inputs import named_images
 from .model import USUAL, Model, Names, Predictions, check_names
 from .onnx.exported import Exported, read_metadata
@@ -39,13 +40,14 @@ def load_model(path: Path, precision: str | None, runtime: str | None, value_ran
     changes = _check_options(precision, value_range)
     if runtime not in (None, *RUNTIMES):
         raise unknown("runtime", str(runtime), RUNTIMES)
-    if path.is_file():
-        model: Model = Exported(path, runtime, precision)
-    elif RunFolder(path).identity:
-        from label2label.inference.trained import Trained
-        from label2label.runs.run import Run
+    with BUILDING_MODELS:
+        if path.is_file():
+            model: Model = Exported(path, runtime, precision)
+        elif RunFolder(path).identity:
+            from label2label.inference.trained import Trained
+            from label2label.runs.run import Run
 
-        model = Trained.of(Run(path), precision)
+            model = Trained.of(Run(path), precision)
     model.framing = replace(model.framing, **changes)
     return model
 
@@ -62,9 +64,10 @@ def load_tagger(
         raise UserError("Name the labels to look for, with --label NAME or --labels FILE.")
     check_names(names)
     parse_threshold(threshold or 0, lambda: "probability")
-    from label2label.inference.torch_model import untrained
+    with BUILDING_MODELS:
+        from label2label.inference.torch_model import untrained
 
-    model = untrained(names, backbone, precision)
+        model = untrained(names, backbone, precision)
     model.framing = replace(model.framing, **changes)
     return model
 

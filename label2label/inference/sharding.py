@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
-from ..files import content_digest, fingerprint
+from ..files import change_stamp, content_digest, fingerprint
 from .inputs import Named
 from .model import Model, Names, Predictions
 from ..jobs import map_shards
@@ -47,8 +47,7 @@ class _Worker:
 def _state(image: Any) -> list[Any]:
     if not isinstance(image, Path):
         raise UserError("With an executor, the images must be files, and not pictures in memory.")
-    found = image.stat() if image.is_file() else None
-    return [str(image.absolute()), found and found.st_size, found and found.st_ctime_ns]
+    return [str(image.absolute()), change_stamp(image) if image.is_file() else None]
 
 
 class ShardedPredictions(Predictions):

@@ -17,6 +17,7 @@ from ..data.batches import stack
 from ..data.images import Framing
 from ..data.vectors import label_vectors
 from ..errors import UserError
+from ..hub import from_hub, model_folder
 from .model import Model, Scorer
 from ..models.backbones import Backbone, BackboneOptions, first_revision_suffices
 from ..models.fast.copies import apply, prediction_copy
@@ -93,7 +94,25 @@ class TorchModel(Model):
         return (maps / maps.sum((2, 3), keepdim=True)).cpu().numpy()
 
 # %% ../../nbs/lib/inference/torch_model.ipynb #1544e660
-_SIDE = 224  # the size at which the default model was trained
+def _own_side(backbone: str) -> int:
+    """The side of the images that the model `backbone` was trained on."""
+    name = backbone.removeprefix("hf:")
+    with from_hub(name) as hub:
+        config = hub.AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
+    if config.model_type != "siglip":
+        raise UserError(f"Labels by name need a SigLIP model, and {backbone} is none.")
+    return config.vision_config.image_size
+
+
+def _refuse_names_that_read_alike(names: Sequence[str], vectors: np.ndarray) -> None:
+    first_with: dict[bytes, str] = {}
+    for name, vector in zip(names, vectors, strict=True):
+        first = first_with.setdefault(vector.round(4).tobytes(), name)
+        if first.casefold() != name.casefold():
+            raise UserError(
+                f"The model cannot tell {first!r} from {name!r}: it reads no punctuation, and "
+                "only the start of a long name. Say the difference in words, near the start."
+            )
 
 
 def tagger_network(names: Sequence[str], backbone: str, size: tuple[int, int]) -> Network:
@@ -112,6 +131,8 @@ def untrained(names: Sequence[str], backbone: str | None, precision: str = "auto
     space, device = LabelSpace(tuple(dict.fromkeys(names))), default_device()
     source = "hf:" + (backbone or IMAGE_TEXT).removeprefix("hf:")
     tune(device, precision)
-    network = tagger_network(space.names, source, (_SIDE, _SIDE))
-    framing = Framing(_SIDE, _SIDE, draft=True, value_range="each")
+    side = _own_side(source)
+    _refuse_names_that_read_alike(space.names, label_vectors(space.names, source))
+    network = tagger_network(space.names, source, (side, side))
+    framing = Framing(side, side, draft=True, value_range="format")
     return TorchModel(network, space, framing, choose_dtype(precision, device), "tag", source)

@@ -8,7 +8,6 @@ __all__ = ['Trained']
 # %% ../../nbs/lib/inference/trained.ipynb #76e05251
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +37,13 @@ class Trained(TorchModel):
         space: LabelSpace,
         dtype: torch.dtype,
         run: Run | None,
-        unmeasured: ValueRange = "each",
+        unmeasured: ValueRange = "format",
     ) -> None:
         recipe, has_tagger = (
             spec.recipe,
             any(isinstance(part, Tagger) for part in network.modules()),
         )
-        framing = replace(recipe.framing, value_range=recipe.value_range or unmeasured)
+        framing = spec.framing_for_new_images(unmeasured)
         vectors = recipe.backbone if has_tagger else spec.vectors
         super().__init__(network, space, framing, dtype, spec.method, vectors)
         self._fitted: dict[str, list[float]] = {}

@@ -164,6 +164,7 @@ class Backbone(nn.Module):
                 f"{size[0]}×{size[1]} px ({type(error).__name__}: {error}). Try another size, or "
                 "another backbone."
             ) from error
+        self.size = size
         self.grid = rows, columns
         self.train()
 

@@ -9,7 +9,9 @@ __all__ = ['next_command', 'download_name', 'suspect_cards', 'check_suggestions_
 import base64
 import io
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,8 @@ from markupsafe import Markup
 
 from ..data.bit_depth import ValueRange
 from ..data.images import preview
+from ..data.labels.corrections import CHECKSUM_HEADING, checksums_of
+from ..data.manifests import OWN
 from ..data.table import choice_places
 from ..data.text import as_text
 from ..errors import UserError
@@ -29,22 +33,41 @@ from .page import fragment, page, to_csv
 from ..runs.folder import RunFolder
 
 # %% ../../nbs/lib/reporting/labelling.ipynb #2fb66b4b
-def next_command(run: RunFolder, file: str) -> str:
-    """The `train` command that lays `file` over the run's labels."""
-    source, name = run.source() or {}, run.identity["data"]["name"]
-    words = [
-        "label2label",
-        "train",
-        source.get("path", "LABELS" if name.startswith("own") else name),
-    ]
-    for option, value in {"images": source.get("images"), **source.get("options", {})}.items():
-        for each in value if isinstance(value, list) else [value] * (value is not None):
-            words += [f"--{option.replace('_', '-')}", str(each)]
-    taken = {Path(path).name for path in source.get("options", {}).get("corrections", ())}
+def next_command(run: RunFolder, file: str, reviewed: Mapping[str, Any] | None = None) -> str:
+    """The `train` command that lays `file` over the run's labels.
+
+    `reviewed` has what `review` was told: other `labels`, their `images` and options for reading.
+    """
+    data = run.identity["data"]
+    source = run.source() or {}
+    labels = source.get("path", "LABELS" if data["name"].startswith(OWN) else data["name"])
+    options = {"images": source.get("images"), **source.get("options", {})}
+    has_lost_corrections = not source and run.confirmed()
+    corrections = ["EARLIER_CORRECTIONS"] if has_lost_corrections else []
+    corrections += options.pop("corrections", [])
+
+    told = {name: value for name, value in (reviewed or {}).items() if value not in (None, [])}
+    if "labels" in told:  # they are read as `RunFolder.table` reads them, and replace all before
+        labels = str(Path(told.pop("labels")).absolute())
+        corrections = []
+        is_told_how = told.keys() - {"images", "layout", "val", "test", "corrections"}
+        options = {} if is_told_how else dict(data.get("options", {}))
+        options["images"] = run.table().root if run.has_labels() else None
+    corrections += [str(Path(path).absolute()) for path in told.pop("corrections", [])]
+    for name, value in told.items():
+        options[name] = Path(value).absolute() if name in ("images", "val", "test") else value
+    options["corrections"] = [*dict.fromkeys(corrections), file]
+
+    words = ["label2label", "train", labels]
+    for name, value in options.items():
+        for each in value if isinstance(value, list) else [value]:
+            if each is not None:
+                words += [f"--{name.replace('_', '-')}", str(each)]
+    if data["missing_images"]:
+        words.append("--skip-bad-images")
     folder = run.folder.resolve()
-    words += ["--corrections", "EARLIER_CORRECTIONS"] * bool(not source and run.confirmed())
-    words += ["--corrections", file, "--init", str(folder), "--out", f"{folder}-{len(taken) + 2}"]
-    return shlex.join(words)
+    next_folder = f"{folder}-{len(options['corrections']) + 1}"
+    return shlex.join([*words, "--init", str(folder), "--out", next_folder])
 
 
 def download_name(run: RunFolder, kind: str) -> str:
@@ -68,7 +91,8 @@ _STYLE = """<style>
 _SCRIPT = """<script>(() => {
 const root = document.currentScript.parentElement, cards = [...root.querySelectorAll("figure")];
 const dialog = root.querySelector("dialog"), status = root.querySelector("output");
-const keyOf = (card, part) => card.dataset.image + "," + part.dataset.label;
+const keyOf = (card, part) =>
+  [card.dataset.image, part.dataset.label, card.dataset.checksum].join();
 const boxes = card => [...card.querySelectorAll("input")];
 let choices = {}, warning = "";
 function update(changes) {
@@ -125,9 +149,13 @@ document.addEventListener("keydown", event => {
 });
 root.querySelector(".bar button").addEventListener("click", () => {
   update({});
-  const rows = Object.entries(choices).map(pair => pair.join(",") + "\\n");
+  const rows = Object.entries(choices).map(([key, value]) => {
+    const cut = key.lastIndexOf(",");
+    return `${key.slice(0, cut)},${value}${key.slice(cut)}\\n`;
+  });
   const link = document.createElement("a");
-  const file = new Blob(["\\ufeffimage,label,value\\n", ...rows], {type: "text/csv"});
+  const file = new Blob(
+    ["\\ufeffimage,label,value,image_checksum\\n", ...rows], {type: "text/csv"});
   link.href = URL.createObjectURL(file);
   link.download = root.dataset.file;
   link.click();
@@ -158,15 +186,21 @@ def _photo(path: Path, value_range: ValueRange) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _framed(cards: Markup, run: RunFolder, kind: str, keys: str) -> Markup:
+def _checksum(path: Path) -> str:
+    return checksums_of([path])[0] if path.is_file() else ""
+
+
+def _framed(
+    cards: Markup, run: RunFolder, kind: str, keys: str, reviewed: Mapping[str, Any] | None = None
+) -> Markup:
     file = download_name(run, kind)
     return fragment(
         _FRAME,
         cards=cards,
         keys=Markup(keys),
         file=file,
-        command=next_command(run, file),
-        store=f"label2label-{kind}-{fingerprint([run.identity, str(run.folder.resolve())])}",
+        command=next_command(run, file, reviewed),
+        store=f"label2label-{kind}-2-{fingerprint([run.identity, str(run.folder.resolve())])}",
         style=Markup(_STYLE),
         script=Markup(_SCRIPT),
     )
@@ -174,7 +208,7 @@ def _framed(cards: Markup, run: RunFolder, kind: str, keys: str) -> Markup:
 # %% ../../nbs/lib/reporting/labelling.ipynb #1d6d7925
 _SUSPECTS = (
     """{% for card in cards %}<figure tabindex="0" data-image="{{ field(card.image) }}"
-data-label="{{ field(card.label) }}">"""
+data-label="{{ field(card.label) }}" data-checksum="{{ card.checksum }}">"""
     + _PHOTO
     + """<figcaption><b>{{ card.label }}</b> is marked
 {{ "present" if card.given else "absent" }}.
@@ -186,14 +220,23 @@ data-label="{{ field(card.label) }}">"""
 )
 
 
-def suspect_cards(suspects: pd.DataFrame, root: Path, run: RunFolder, model: Model) -> Markup:
-    """A card for each suspect label, with keep, flip and unsure."""
+def suspect_cards(
+    suspects: pd.DataFrame,
+    root: Path,
+    run: RunFolder,
+    model: Model,
+    reviewed: Mapping[str, Any] | None = None,
+) -> Markup:
+    """A card for each suspect label, with keep, flip and unsure. `reviewed` is as in
+    `next_command`."""
     photos = {
         name: _photo(root / name, model.framing.value_range) for name in set(suspects["image"])
     }
-    cards = suspects.assign(photo=suspects["image"].map(photos)).to_dict("records")
+    checksums = [_checksum(root / name) for name in suspects["image"]]
+    cards = suspects.assign(photo=suspects["image"].map(photos), checksum=checksums)
     keys = "<b>K</b> keeps, <b>F</b> flips, and <b>U</b> is unsure, which makes the label unknown."
-    return _framed(fragment(_SUSPECTS, cards=cards, field=_field), run, "corrections", keys)
+    markup = fragment(_SUSPECTS, cards=cards.to_dict("records"), field=_field)
+    return _framed(markup, run, "corrections", keys, reviewed)
 
 # %% ../../nbs/lib/reporting/labelling.ipynb #fc84429b
 _SHOWN, _MOST_BOXES = 10, 200_000
@@ -202,7 +245,8 @@ _SUGGESTIONS = (
 <label><input data-label="{{ field(label) }}"
 {% if choice is none %}type="checkbox"{% else %}type="radio" name="{{ i }}-{{ choice }}"{% endif %}
 {{ " checked" if on }} autocomplete="off"> {{ label }}</label>{% endfor %}{% endmacro %}
-{% for card in cards %}<figure tabindex="0" data-image="{{ field(card.image) }}">"""
+{% for card in cards %}<figure tabindex="0" data-image="{{ field(card.image) }}"
+data-checksum="{{ card.checksum }}">"""
     + _PHOTO
     + """<figcaption>{{ card.image }}</figcaption>{{ boxes(card.first, loop.index) }}
 {% if card.rest %}<details><summary>{{ card.rest | length }} more</summary>
@@ -225,7 +269,8 @@ def _suggestion_page(chosen: pd.DataFrame, run: RunFolder, model: Model) -> str:
             for part in (order[:shown], order[shown:])
         )
         photo = _photo(root / name, model.framing.value_range)
-        cards.append({"image": name, "photo": photo, "first": first, "rest": rest})
+        card = {"image": name, "photo": photo, "checksum": _checksum(root / name)}
+        cards.append(card | {"first": first, "rest": rest})
     introduction = Markup(
         "<p>The ticks are the model's guesses. Correct them, or accept them. Only cards that "
         "you have changed or accepted "
@@ -259,8 +304,11 @@ def write_suggestions(
     if _mark(path) == PAGE_MARK:
         content, step = _suggestion_page(chosen, run, model), "Open it in a browser."
     else:
-        blanks = [[name, "train", *[""] * len(model.labels)] for name in chosen.iloc[:, 0]]
-        content = to_csv(pd.DataFrame(blanks, columns=["image", "split", *model.labels]))
+        root = run.table().root
+        blanks = [""] * len(model.labels)
+        rows = [[name, "train", *blanks, _checksum(root / name)] for name in chosen.iloc[:, 0]]
+        headings = ["image", "split", *model.labels, CHECKSUM_HEADING]
+        content = to_csv(pd.DataFrame(rows, columns=headings))
         step = f"Fill in 1 or 0; a blank stays unknown. Then run:\n{next_command(run, str(path))}"
     with output(path, _mark(path), overwrite) as file:
         file.write(content.encode())

@@ -150,6 +150,23 @@ class RunFolder:
         if pairs - (known := self.confirmed()):
             write_json(self.folder / "confirmed.json", sorted(known | pairs), indent=None)
 
+    def save_parent_comparison(self, comparison: dict[str, Any]) -> None:
+        write_json(self.folder / "parent.json", comparison)
+
+    def parent_comparison(self) -> dict[str, Any] | None:
+        """With `init`: the number of the earlier run's test `images`, and the metrics of this
+        `run` and of that `parent` on them."""
+        path = self.folder / "parent.json"
+        return read_json(path) if path.is_file() else None
+
+    def has_split(self) -> bool:
+        """Whether the run knows its images. An imported checkpoint does not."""
+        return (self.folder / "split.csv").is_file()
+
+    def has_labels(self) -> bool:
+        """Whether the run kept its true labels, and where its images were. Format 1 did not."""
+        return (self.folder / "labels.safetensors").is_file()
+
     def label_frequencies(self) -> np.ndarray:
         """Each label's share of positives in training, from the weights file's header."""
         return np.array(load_notes(self.folder / "weights.safetensors")["frequencies"])

@@ -12,7 +12,6 @@ from typing import Any
 
 import torch
 
-from ..data.bit_depth import ValueRange
 from ..errors import UserError
 from ..models.backbones import weights_digest
 from ..models.interface import LabelSpace
@@ -59,10 +58,8 @@ class Run(RunFolder):
             raise UserError(f"{path} is damaged: it has been overwritten with zeros. {advice}")
         return weights, upgraded_notes(notes)
 
-    def save_network(
-        self, network: Network, spec: RunSpec, labels: LabelSpace, unmeasured: ValueRange = "each"
-    ) -> None:
-        """Write the weights. `unmeasured` is the value range to use if the recipe has none."""
+    def save_network(self, network: Network, spec: RunSpec, labels: LabelSpace) -> None:
+        """Write the weights, with all that is needed to build the network again."""
         notes: Any = {
             "spec": spec.to_json(),
             "labels": labels.names,
@@ -70,7 +67,7 @@ class Run(RunFolder):
         }
         notes |= {"backbone": network.backbone.config, "choices": labels.choices}
         notes["precision"] = spec.runtime.precision
-        notes["value_range"] = unmeasured
+        notes["value_range"] = "format"  # for deep images, if the recipe has no range
         state = network.state_dict()
         if spec.recipe.freeze_backbone:
             frozen = {name: state.pop(name) for name in list(state) if name.startswith("backbone.")}

@@ -49,6 +49,7 @@ class Recipe(BackboneOptions):
     draft: bool = False  # decode a large JPEG at a fraction of its size, which is quicker
     # The values that are black and white in images of more than 8 bits; `train` measures them.
     value_range: Annotated[Range | None, BeforeValidator(_range)] = None
+    find_face: bool = False  # frame each face as LFW did; a model of LFWA always does to predict
     shift: NonNegativeInt = 0  # the largest random shift in training, in pixels
     flip: bool = True  # mirror half of the training images
     randaugment: int = Field(0, ge=0, le=30)  # RandAugment's magnitude; 0 turns it off
@@ -92,7 +93,7 @@ class Recipe(BackboneOptions):
     # With `folds`: the most images that the heads learn from, and whose features are cached.
     head_images: int | None = Field(None, ge=32)
     init: str | None = None  # set by --init: a digest of the weights that training starts from
-    init_images: NonNegativeInt = 0  # set by --init: the earlier training images that are not here
+    init_images: NonNegativeInt = 0  # only in stored runs: earlier images that --init lacked
     init_share: float = Field(0.25, gt=0, le=1)  # with --init: the share of the steps that is taken
     teacher: str | None = None  # set by --teacher: a digest of it, and of the unlabelled images
     teacher_weight: float = Field(0.5, ge=0, le=1)  # its share in the target of a known label
@@ -106,13 +107,22 @@ class Recipe(BackboneOptions):
                 "which refit trains on. Set refit=false"
             )
         if self.folds and (self.folds < 2 or not self.freeze_backbone or self.parent):
-            raise ValueError("folds must be at least 2, with freeze_backbone and without a parent")
+            raise ValueError(
+                "folds, which the profile transfer has, must be at least 2, with freeze_backbone "
+                "and without a parent. To fine-tune, give --profile small or --profile best"
+            )
         return self
 
     @property
     def framing(self) -> Framing:
         return Framing(
-            *self.size, self.crop, self.shift, self.keep_shape, self.draft, self.value_range
+            *self.size,
+            self.crop,
+            self.shift,
+            self.keep_shape,
+            self.draft,
+            self.value_range,
+            self.find_face,
         )
 
     @property

@@ -60,11 +60,13 @@ def feed(
         num_workers=loader_workers(spec, accelerator),
         pin_memory=device.type == "cuda",
     )
+    # Only pinned memory, which torch keeps until the copy is done, may be copied in the background.
+    is_pinned = loader.pin_memory
     asked_at = time.perf_counter()
     for images, targets in loader:
-        images = images.to(device, non_blocking=True, memory_format=torch.channels_last)
+        images = images.to(device, non_blocking=is_pinned, memory_format=torch.channels_last)
         history.waiting_seconds += time.perf_counter() - asked_at
-        yield images, targets.to(device, non_blocking=True)
+        yield images, targets.to(device, non_blocking=is_pinned)
         asked_at = time.perf_counter()
 
 # %% ../../nbs/lib/training/loader.ipynb #62a549ac

@@ -6,7 +6,6 @@
 __all__ = ['cross_validate', 'fit_transfer']
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #9ddc65dd
-import copy
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -24,14 +23,13 @@ from ..errors import UserError
 from ..models.fast.copies import apply, prediction_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
-from ..models.transfer.head import LinearProbe, Transfer
+from ..models.transfer.head import LinearProbe
 from ..runs.lineage import read_lineage
 from ..runs.record import History
 from ..runs.run import Run
 from ..runs.spec import RunSpec
 from ..training.loop import Trainer
 from ..training.scoring import inputs_for, training_features
-from .continuing import EarlierFit
 from .linear_probe import cross_entropy, fit_probe
 from .many_images import embeddings_of, rare_labels_first
 
@@ -64,24 +62,6 @@ def _choose_penalty(
             break
         best = loss, penalty, probes
     return best[1:]
-
-
-def _fit_probes(
-    head: Transfer,
-    data: tuple[Tensor, Tensor, Tensor],
-    fold: np.ndarray,
-    earlier: EarlierFit | None,
-) -> tuple[float, list[LinearProbe]]:
-    """Fit the head's own probe on all of `data`. Return its penalty, and a probe for each fold."""
-    count = len(head.members)
-    start = (copy.deepcopy(head.probe).cpu(), earlier.evidence()) if earlier else None
-    if earlier:
-        penalty, rests = earlier.chosen["penalty"], (fold != k for k in range(count))
-        probes = [fit_probe(data[0][r], data[1][r], data[2][r], penalty, start) for r in rests]
-    else:
-        penalty, probes = _choose_penalty(*data, fold, count)
-    head.probe.load_state_dict(fit_probe(*data, penalty, start).state_dict())
-    return penalty, probes
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #0493c1db
 def _choose_prior_shift(logits: Tensor, truth: Tensor, frequencies: Tensor) -> float:
@@ -155,7 +135,6 @@ def cross_validate(
     folder: Path,
     accelerator: Accelerator,
     fold: np.ndarray | None = None,
-    earlier: EarlierFit | None = None,
 ) -> tuple[History, np.ndarray]:
     """Fit a transfer head in place; return the history and the out-of-fold logits (N, M).
 
@@ -178,7 +157,8 @@ def cross_validate(
 
     embeddings, named, means, squares = _describe(network, spec, table.take(sample))
     truth, mean = torch.from_numpy(table.values[sample]), means.mean(0)
-    penalty, probes = _fit_probes(head, (embeddings, named, truth), fold[sample], earlier)
+    penalty, probes = _choose_penalty(embeddings, named, truth, fold[sample], count)
+    head.probe.load_state_dict(fit_probe(embeddings, named, truth, penalty).state_dict())
 
     histories, parts = [], torch.empty(2, *table.values.shape)
     for k, fold_head in enumerate(head.members):
@@ -188,9 +168,6 @@ def cross_validate(
         histories.append(
             _train_fold_head(network, k, spec, table.take(seen & (fold != k)), folder, accelerator)
         )
-        if earlier:
-            absent = spec.recipe.init_images
-            earlier.average_into(fold_head, f"members.{k}.", absent / (absent + len(fold)))
         held = seen & (fold == k)
         parts[:, held] = _score_fold(network, k, probes[k], spec, table.take(held))
     # Heads that saw more than their share of a rare label think it commoner than it is.
@@ -200,13 +177,10 @@ def cross_validate(
         parts[:, ~seen] = _score_rest(network, probes, spec, table.take(~seen), fold[~seen])
 
     heads, probe = parts[:, sample]
-    ratio = earlier.frequencies(table) if earlier else table.positive_ratio()
+    ratio = table.positive_ratio()
     frequencies, shares = torch.from_numpy(ratio).float(), torch.linspace(0, 1, 11)
-    if earlier:
-        blend, shift = torch.tensor(earlier.chosen["blend"]), earlier.chosen["lean"]
-    else:
-        blend = min(shares, key=lambda b: float(cross_entropy(probe.lerp(heads, b), truth)))
-        shift = _choose_prior_shift(probe.lerp(heads, blend), truth, frequencies)
+    blend = min(shares, key=lambda b: float(cross_entropy(probe.lerp(heads, b), truth)))
+    shift = _choose_prior_shift(probe.lerp(heads, blend), truth, frequencies)
     head.blend.fill_(blend), head.lean.copy_(shift * (1 - 2 * frequencies))
     history = _joined(histories)
     history.seconds = time.perf_counter() - started
@@ -214,8 +188,6 @@ def cross_validate(
     logits = parts[1].lerp(parts[0], blend).to(accelerator.device) + head.lean
     head.lean += (blend * correction).to(accelerator.device)
     scores = (network.one_of(logits) if network.one_of else logits).cpu().numpy()
-    if earlier:  # its probe has learned from these images, so only its own scores are held out
-        scores = np.where(np.isnan(earlier.out_of_fold), scores, earlier.out_of_fold)
     return history, scores
 
 
@@ -228,15 +200,8 @@ def fit_transfer(
     accelerator: Accelerator,
 ) -> tuple[History, LabelSpace]:
     """Fit `network` in place, and store its held-out scores. Return as `fit_end_to_end` does."""
-    earlier, fold = None, read_lineage(run)["fold"].to_numpy()[table.rows("train")]
-    if spec.recipe.init_images:
-        earlier = EarlierFit.of(
-            Run(Path(str(spec.runtime.init_from))), network, spec, labels, table
-        )
-        labels = replace(labels, frequencies=tuple(earlier.frequencies(table).tolist()))
-    history, logits = cross_validate(network, spec, table, run.folder, accelerator, fold, earlier)
+    fold = read_lineage(run)["fold"].to_numpy()[table.rows("train")]
+    history, logits = cross_validate(network, spec, table, run.folder, accelerator, fold)
     if accelerator.is_main_process:
         run.save_held_out("out_of_fold", logits, table.truth("train")[:])
-        if earlier:
-            run.save_held_out("inherited", *earlier.held_out(logits))
     return history, labels

@@ -25,12 +25,8 @@ def fit_probe(
     named: Tensor,
     truth: Tensor,
     penalty: float,
-    earlier: tuple[LinearProbe, Tensor] | None = None,
 ) -> LinearProbe:
-    """Fit the probe to embeddings (N, C), the names' scores (N, M) and the true labels (N, M).
-
-    `earlier` is a probe to continue from, and the curvature (M,) of the loss on its absent images.
-    """
+    """Fit the probe to embeddings (N, C), the names' scores (N, M) and the true labels (N, M)."""
     centre, usual = embeddings.mean(0), named.mean(0)
     unit = (embeddings - centre).square().sum(1).mean().sqrt().clamp(min=1e-6)
     x, t = (embeddings - centre) / unit, named - usual
@@ -38,14 +34,7 @@ def fit_probe(
     prior = ((positives + 0.5) / (known + 1)).logit()
     # Each unknown is scaled by about the root of its curvature, or rare labels would crawl.
     curvature = (known + 1) * prior.sigmoid() * (-prior).sigmoid()
-    offset, evidence = torch.zeros(()), torch.zeros_like(curvature)
-    if earlier:
-        offset, evidence, t, usual = earlier[0](embeddings, named), earlier[1], 0 * t, 0 * usual
-        prior = (prior - offset.mean(0)).where(evidence == 0, 0)  # only a new label starts there
-    scales = [
-        (penalty + 0.02 * (curvature + evidence)[:, None]).rsqrt(),
-        (curvature + evidence).rsqrt(),
-    ]
+    scales = [(penalty + 0.02 * curvature[:, None]).rsqrt(), curvature.rsqrt()]
     scales += [(1 + curvature @ t.square().mean(0)).rsqrt()]
     shapes = (truth.shape[1], x.shape[1]), truth.shape[1:], ()
     free = [torch.zeros(shape, requires_grad=True) for shape in shapes]
@@ -54,9 +43,7 @@ def fit_probe(
     def cost() -> Tensor:
         optimizer.zero_grad()
         weight, bias, by_name = (p * scale for p, scale in zip(free, scales, strict=True))
-        loss = cross_entropy(F.linear(x, weight, prior + bias) + by_name * t + offset, truth)
-        if earlier:
-            loss = loss + evidence @ (0.02 * weight.square().sum(1) + bias.square()) / 2
+        loss = cross_entropy(F.linear(x, weight, prior + bias) + by_name * t, truth)
         (loss := loss + penalty / 2 * weight.square().sum() + 0.01 * bias.square().sum()).backward()
         return loss.detach()
 
@@ -65,6 +52,4 @@ def fit_probe(
     probe = LinearProbe(*weight.shape)
     probe.weight, probe.by_name = weight / unit, by_name
     probe.bias = prior + bias - probe.weight @ centre - by_name * usual
-    for name, start in earlier[0].named_buffers() if earlier else ():
-        probe.get_buffer(name).add_(start)
     return probe

@@ -9,6 +9,7 @@ __all__ = ['read_own', 'has_changed']
 import hashlib
 import io
 import os
+import shlex
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -19,13 +20,15 @@ import numpy as np
 from PIL import Image
 
 from ..bit_depth import has_deep_grey
-from ..image_cache import undecodable
+from ..checks import groups_in_several_splits
+from ..copies import make_thumbnails, number_pictures
 from ..image_names import find_files, image_files
 from ..images import to_rgb
 from .options import Columns
 from .reading import Listing
 from .sources import image_place, read_source, read_table
 from ..sparse import select
+from ..splits import complete_split, join_groups, leaked_rows
 from ..table import LabelTable, Protocol
 from ...errors import NeedsOptions, UserError, some
 from ...files import atomic, cache_folder
@@ -139,7 +142,37 @@ def _listed_files(
         )
     return listing, root, files
 
-# %% ../../../nbs/lib/data/labels/own_images.ipynb #6f95505d
+# %% ../../../nbs/lib/data/labels/own_images.ipynb #fc340f30
+def _refuse_crossing_groups(listing: Listing) -> None:
+    headings = [heading for heading, role in listing.roles.items() if role == "group"]
+    stated = listing.stated_split
+    crossing = groups_in_several_splits(listing.groups[: len(stated)], stated)
+    if headings and crossing:
+        raise UserError(
+            f"{len(crossing):,} value(s) of {headings[0]!r} are in more than one of your splits: "
+            f"{some(crossing, 4)}. A model would recognise them, which flatters its figures. Put "
+            "each into one split, or have a split drawn by passing over the split's column with "
+            "--ignore-column. If this column does not group related images, pass over it instead, "
+            f"with --ignore-column {shlex.quote(headings[0])}."
+        )
+
+
+def _with_copies_together(listing: Listing, pictures: np.ndarray) -> Listing:
+    """`listing` with copies in one group, and with whatever part of its split we drew redrawn."""
+    stated = listing.stated_split
+    n_listed = len(stated)  # the rest were added by corrections, and must not move any split
+    groups = listing.groups.copy()
+    for part in set(stated):
+        rows = np.flatnonzero(stated == part)
+        groups[rows] = join_groups(groups[rows], pictures[rows])
+    groups[n_listed:] = groups[pictures[n_listed:]]
+
+    drawn = np.flatnonzero(~leaked_rows(stated, pictures[:n_listed]))
+    split = np.full(len(groups), "train")
+    split[drawn] = complete_split(stated[drawn], groups[drawn])
+    return replace(listing, split=split, groups=groups)
+
+
 def read_own(
     name: str,
     source: Any,
@@ -153,10 +186,12 @@ def read_own(
     listing, root, files = _listed_files(
         source.map(_stored) if in_memory else source, images, unknown, options
     )
-    broken = undecodable([root / file for file in files if file])
+    _refuse_crossing_groups(listing)
+    paths = [root / (file or name) for name, file in zip(listing.images, files, strict=True)]
+    thumbnails = make_thumbnails(paths)
     problems = [
-        broken.get(root / file) if file else f"There is no image {written}."
-        for written, file in zip(listing.images, files, strict=True)
+        thumbnails.problems.get(row) if file else f"There is no image {listing.images[row]}."
+        for row, file in enumerate(files)
     ]
     good = np.array([problem is None for problem in problems])
     if not good.any() or not (good.all() or skip_bad):
@@ -167,6 +202,15 @@ def read_own(
                 + ["Mend them, or go on without them with --skip-bad-images."]
             )
         )
+    n_missing = int((~good).sum())
+    pictures = number_pictures(thumbnails)
+    listing = _with_copies_together(listing, pictures)
+    is_leaked = leaked_rows(listing.split, pictures)
+    good &= ~is_leaked
+    copies = {
+        "kept_together": int((pictures != np.arange(len(pictures))).sum() - is_leaked.sum()),
+        "left_out_of_training": int(is_leaked.sum()),
+    }
     m = len(listing.labels)
     folds = tuple(np.array_split(np.arange(m), 4)) if m >= 4 else ()
     table = LabelTable(
@@ -193,13 +237,14 @@ def read_own(
             (file, label) for image, label in listing.confirmed if (file := file_of[image])
         ),
         protocol=Protocol((1, 3), folds),
-        missing=int((~good).sum()),
+        missing=n_missing,
         choices=listing.choices,
         source=origin
         and origin | {"options": options.given() | places | said, "images": images and str(root)},
         reading={
             "layout": listing.layout,
             "columns": listing.roles,
+            "copies": copies,
             "options": options.for_any_file() | said,
         },
     )

@@ -8,7 +8,6 @@ __all__ = ['JOINED_SPLIT', 'Listing', 'image_names', 'read_scores', 'read_labels
 # %% ../../../nbs/lib/data/labels/reading.ipynb #c4599be0
 import hashlib
 import math
-import shlex
 import warnings
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -24,13 +23,13 @@ from .cells import TICKS, Parser, fits, number, truth
 from .headers import is_split_name, split_named
 from .loading import read_file
 from .options import Columns
-from .proposals import group_column, propose
+from .proposals import propose
 from .roles import WANTED, Undecided, assign, image_column
 from .sheets import Column, Sheet, read_sheet
 from .tag_columns import CONFLICT, Listed, read_choice, read_long, read_tags
 from ..manifests import read_manifest
 from ..sparse import Cells, Sparse, chunks
-from ..splits import hold_out, make_split
+from ..splits import complete_split
 from ..table import UNKNOWN
 from ..text import clean, text_lines
 from ...errors import MOST_LABELS, NeedsOptions, UserError, check_limit, some
@@ -51,6 +50,8 @@ class Listing:
     layout: str = "a label file"
     root: Path | None = None  # the folder that `images` are relative to, if the reader knows it
     confirmed: tuple[tuple[str, str], ...] = ()  # the (image, label) pairs that corrections name
+    # The split as the user stated it, before any part was drawn. Corrections do not extend it.
+    stated_split: np.ndarray = field(default_factory=lambda: np.empty(0, str))
 
     @property
     def digest(self) -> str:
@@ -151,9 +152,8 @@ def _split_and_groups(reading: _Reading) -> tuple[np.ndarray, np.ndarray]:
                     row, column.heading, f"{cell!r} is not train, val or test."
                 )
             parts.append(split_named(cell))
-        split = reading.per_image(column, np.array(parts))
-        return split if "val" in split else hold_out(split, groups, "val", 0.1), groups
-    return make_split(groups), groups
+        return reading.per_image(column, np.array(parts)), groups
+    return np.full(len(groups), ""), groups
 
 # %% ../../../nbs/lib/data/labels/reading.ipynb #64d022e5
 _MOST_DENSE_CELLS = 200_000_000
@@ -262,9 +262,10 @@ def _read(source: Any, options: Columns, parse: Parser) -> tuple[_Reading, Listi
     pairs = zip(reading.sheet.columns, reading.roles, strict=True)
     roles = {column.heading or f"column {j + 1}": role for j, (column, role) in enumerate(pairs)}
     unsplit = np.full(count, ""), reading.images  # scores have no split of their own
-    split, groups = unsplit if parse is number else _split_and_groups(reading)
+    stated, groups = unsplit if parse is number else _split_and_groups(reading)
+    split = stated if parse is number else complete_split(stated, groups)
     found = Listing(reading.images, labels, values, split, groups, choices, roles)
-    return reading, replace(found, root=reading.sheet.root)
+    return reading, replace(found, root=reading.sheet.root, stated_split=stated)
 
 
 JOINED_SPLIT = "split of the file"  # the heading of the column that joining files adds
@@ -298,24 +299,6 @@ def _with_proposal(problem: Undecided, options: Columns) -> UserError:
     given = options if options.split_column != JOINED_SPLIT else replace(options, split_column=None)
     command = ["label2label", "data", "check", problem.sheet.source, *given.arguments()]
     return NeedsOptions(f"{problem}\n{outcome}", command, Columns.of(extra).arguments())
-
-
-def _warn_of_a_group(reading: _Reading, found: Listing) -> None:
-    """A column that was passed over may have been what keeps a person in one split."""
-    if reading.having("group") or not (column := group_column(reading.having("ignored"))):
-        return
-    pairs = set(zip(column.cells, found.split[reading.rows].tolist(), strict=True))
-    if crossing := len(pairs) - len({value for value, _ in pairs}):
-        advice = (
-            ""
-            if reading.having("split")
-            else f" Give --group-column {shlex.quote(column.heading)}."
-        )
-        warnings.warn(
-            f"{reading.sheet.source}: values of {column.heading!r} are in more than one split "
-            f"({crossing:,} times), which flatters the figures.{advice}",
-            stacklevel=2,
-        )
 
 
 def image_names(source: Any) -> list[str]:
@@ -365,7 +348,6 @@ def read_labels(source: Any, unknown: int | None = None, options: Columns | None
         reading, found = _read(source, options or Columns(), truth)
     except Undecided as problem:
         raise _with_proposal(problem, options or Columns()) from None
-    _warn_of_a_group(reading, found)
     table = found.values
     _check_meaning(
         reading, found, table.stored.data if isinstance(table, Sparse) else table, unknown

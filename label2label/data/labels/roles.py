@@ -11,7 +11,7 @@ import re
 import numpy as np
 
 from ..image_names import looks_like_image
-from .cells import Parser, fits, number, truth
+from .cells import Parser, fits, is_list, number, truth
 from label2label.data.labels.headers import (
     IMAGE_HEADINGS,
     LABEL_HEADINGS,
@@ -23,7 +23,12 @@ from .sheets import Column, Sheet
 from ...errors import UserError, some, unknown
 
 # %% ../../../nbs/lib/data/labels/roles.ipynb #c8072c5a
-_REMARKS = re.compile("(note|remark|comment|description|caption|source|url)s?")
+_REMARKS = re.compile("(note|remark|comment|description|caption|source|url|imagechecksum)s?")
+# The widest kind of group comes first: a patient has several studies.
+_GROUP_WORDS = """
+    group patient person subject identity participant individual pid animalid specimen lesion case
+    study studyinstance series slide video clip sequence session album id
+""".split()  # noqa: SIM905
 _VALUE_HEADINGS = ("value", "confidence", "present", "score", "probability")
 WANTED: dict[Parser, str] = {truth: "1/0, -1/1, yes/no, true/false or empty", number: "a number"}
 
@@ -115,6 +120,30 @@ def _by_heading(column: Column, taken: set[str], parse: Parser) -> str | None:
     return "ignored" if remark or _numbers_rows(column) else None
 
 
+def _groups_images(column: Column, images: Column) -> bool:
+    """Whether each image has one value in `column`, and some images have the same."""
+    if not len(column.misfits(truth)) or any(map(is_list, column.distinct[1])):
+        return False
+    value_of: dict[str, str] = {}
+    for image, value in zip(images.cells, column.cells, strict=True):
+        if value_of.setdefault(image, value) != value:
+            return False
+    values = [value for value in value_of.values() if value]
+    return 1 < len(set(values)) < len(values)
+
+
+def _group_column(columns: list[Column], free: list[int], images: Column) -> int | None:
+    """The column among `free` that names people, or other groups of related images."""
+    for word in _GROUP_WORDS:
+        for j in free:
+            is_named = re.fullmatch(
+                f"{word}(id|no|nr|num|number|name|uid|code)?", heading_key(columns[j].heading)
+            )
+            if is_named and _groups_images(columns[j], images):
+                return j
+    return None
+
+
 def _by_content(columns: list[Column], parse: Parser) -> list[str]:
     keys = [heading_key(column.heading) for column in columns]
     tagged = [
@@ -141,6 +170,11 @@ def assign(sheet: Sheet, options: Columns, parse: Parser = truth) -> list[str]:
         roles[0] = "image"
     if "image" not in roles.values():
         roles[image_column(sheet, [j for j in range(len(columns)) if j not in roles])] = "image"
+    if parse is truth and "group" not in roles.values():
+        images = next(columns[j] for j, role in roles.items() if role == "image")
+        group = _group_column(columns, [j for j in range(len(columns)) if j not in roles], images)
+        if group is not None:
+            roles[group] = "group"
     for j, column in enumerate(columns):
         if roles.get(j) == "label":
             roles[j] = _label_or_tags(column, options)

@@ -32,6 +32,7 @@ _KEYS = (
     "usual_threshold",
     "framing",
     "value_range",
+    "find_face",
     "choices",
     "check",
 )
@@ -71,7 +72,8 @@ def metadata(model: Model, check: dict[str, Any], thresholds: dict[str, Any]) ->
     """The metadata to store in the export of `model`, as JSON texts."""
     content: dict[str, Any] = {"labels": model.labels, "kind": model.kind} | thresholds
     content |= {"framing": asdict(model.framing), "choices": model.choices, "check": check}
-    content["value_range"] = content["framing"].pop("value_range")  # programs unpack the six others
+    for key in "value_range", "find_face":  # programs unpack the six others
+        content[key] = content["framing"].pop(key)
     return {key: json.dumps(value) for key, value in content.items()}
 
 
@@ -115,7 +117,9 @@ class Exported(Model):
         given = dict(zip(self.labels, self.stored.get("given", ()), strict=False))
         self.usual = given or notes["usual_threshold"]
         self.framing = Framing(
-            **notes["framing"], value_range=tuple(deep) if isinstance(deep, list) else deep
+            **notes["framing"],
+            value_range=tuple(deep) if isinstance(deep, list) else deep,
+            find_face=notes["find_face"],
         )
         pixels, tolerance = (
             check_pixels(self.framing, len(check["scores"])),

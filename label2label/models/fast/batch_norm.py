@@ -6,9 +6,14 @@
 __all__ = ['fuse_batch_norms']
 
 # %% ../../../nbs/lib/models/fast/batch_norm.ipynb #d63aa9a8
+from collections import Counter
 from typing import Any
 
-from torch import Tensor, fx, nn
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from ..interface import copy_sharing_tensors
 
 # %% ../../../nbs/lib/models/fast/batch_norm.ipynb #9b6b6321
 class _FusedConv(nn.Module):
@@ -33,37 +38,75 @@ class _FusedConv(nn.Module):
         return self.conv
 
 
-class _Tracer(fx.Tracer):
-    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
-        return _is_norm(module) or super().is_leaf_module(module, name)
-
-
 def _is_norm(module: nn.Module) -> bool:
     """timm's mobile networks keep a BatchNorm and its activation in one module."""
     return type(module) is nn.BatchNorm2d or type(module).__name__ == "BatchNormAct2d"
 
 
-def _conv_norm_pairs(body: nn.Module) -> list[tuple[str, str]]:
-    try:
-        calls = [node for node in _Tracer().trace(body).nodes if node.op == "call_module"]
-    except Exception:  # tracing fails in many ways, and only costs us this saving
-        return []
-    names = [str(node.target) for node in calls]
-    once = {node: name for node, name in zip(calls, names, strict=True) if names.count(name) == 1}
-    return [
-        (name, once[user])
-        for node, name in once.items()
-        if type(body.get_submodule(name)) is nn.Conv2d and len(node.users) == 1
-        for user in node.users
-        if user in once and _is_norm(body.get_submodule(once[user]))
-    ]
+class _Readers(TorchFunctionMode):
+    """Notes what reads each convolution's output, in this thread alone."""
+
+    def __init__(self, body: nn.Module) -> None:
+        super().__init__()
+        self.names = {module: name for name, module in body.named_modules()}
+        self.calls: Counter[str] = Counter()
+        self.outputs: dict[Tensor, str] = {}  # each with its convolution's name
+        self.readers: dict[str, set[str | None]] = {}  # BatchNorms by name; None for anything else
+        self.norm: str | None = None  # the BatchNorm that is running
+        for module in self.names:
+            if type(module) is nn.Conv2d:
+                module.register_forward_hook(self._after_conv)
+            elif _is_norm(module):
+                module.register_forward_pre_hook(self._before_norm)
+                module.register_forward_hook(self._after_norm)
+
+    def _after_conv(self, conv: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        self.calls[self.names[conv]] += 1
+        self.outputs[output] = self.names[conv]
+
+    def _before_norm(self, norm: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        self.calls[self.names[norm]] += 1
+        self.norm = self.names[norm]
+
+    def _after_norm(self, norm: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        self.norm = None
+
+    def note(self, value: object) -> None:
+        """Note that `value`, or each tensor in it, is being read."""
+        if isinstance(value, list | tuple):
+            for item in value:
+                self.note(item)
+        elif isinstance(value, Tensor) and value in self.outputs:
+            self.readers.setdefault(self.outputs[value], set()).add(self.norm)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        self.note([*args, *kwargs.values()])
+        return func(*args, **kwargs)
 
 
-def fuse_batch_norms(body: nn.Module, fixed: bool) -> None:
-    """Fuse each frozen BatchNorm into its convolution, in place; with `fixed`, every one."""
+@torch.no_grad()
+def _conv_norm_pairs(body: nn.Module, size: tuple[int, int]) -> list[tuple[str, str]]:
+    """The names of each convolution, and of the BatchNorm that alone reads its output."""
+    watched = copy_sharing_tensors(body).eval()
+    blank = next(body.parameters()).new_zeros(1, 3, *size)
+    with _Readers(watched) as watcher:
+        watcher.note(watched(blank))
+    pairs = []
+    for conv, (norm, *others) in watcher.readers.items():
+        if norm and not others and watcher.calls[conv] == watcher.calls[norm] == 1:
+            pairs.append((conv, norm))
+    return pairs
+
+
+def fuse_batch_norms(body: nn.Module, fixed: bool, size: tuple[int, int]) -> None:
+    """Fuse each frozen BatchNorm into its convolution, in place; with `fixed`, every one.
+
+    `size` is the height and width of an image that `body` can read.
+    """
     if not any(isinstance(part, nn.BatchNorm2d) for part in body.modules()):
         return
-    for conv_name, norm_name in _conv_norm_pairs(body):
+    for conv_name, norm_name in _conv_norm_pairs(body, size):
         conv: Any = body.get_submodule(conv_name)
         norm: Any = body.get_submodule(norm_name)
         if norm.affine and norm.track_running_stats and (fixed or not norm.weight.requires_grad):

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from ..backbones import Backbone
 from .attention import FastAttention, swap_attention
 from .batch_norm import fuse_batch_norms
+from ..interface import copy_sharing_tensors
 from ..transformers_backbone import HubBackbone
 
 # %% ../../../nbs/lib/models/fast/copies.ipynb #6b86b31d
@@ -39,15 +40,14 @@ def _swap_dropout(model: nn.Module) -> None:
 def _swap_parts(model: nn.Module, fixed: bool) -> None:
     for part in list(model.modules()):
         if isinstance(part, Backbone):
-            fuse_batch_norms(part.body, fixed)
+            fuse_batch_norms(part.body, fixed, part.size)
     _swap_dropout(model)
     swap_attention(model, fixed)
 
 
 def training_copy(model: nn.Module, compiled: bool = False) -> Any:
     """A fast copy for training. It shares its tensors, so training it trains `model`."""
-    shared = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
-    fast = copy.deepcopy(model, shared)
+    fast = copy_sharing_tensors(model)
     _swap_parts(fast, fixed=False)
     for part in fast.modules():
         if isinstance(part, HubBackbone) and part.model.device.type == "cpu":

@@ -58,9 +58,11 @@ class VectorHead(Head):
                 f"This head's label vectors have {self.vectors.shape[1]} dimensions, not "
                 f"{vectors.shape[1]}."
             )
-        head, seen = copy.deepcopy(self), self.vectors.cpu().double()
+        head = copy.deepcopy(self)
+        seen = self.vectors.cpu().double()  # on the CPU, since Apple's GPUs have no float64
+        new = F.normalize(vectors.cpu().double())
         span = torch.linalg.pinv(seen, rtol=1e-5) @ seen
-        head.vectors = (F.normalize(vectors.to(seen)) @ span).float().to(self.vectors.device)
+        head.vectors = (new @ span).float().to(self.vectors.device)
         return head
 
     def extended(self, vectors: Tensor) -> Self:
