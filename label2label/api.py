@@ -13,9 +13,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from .data.labels.options import ColumnOptions, Columns
+from .data.labels.options import Columns
 from .errors import UserError
 
 if TYPE_CHECKING:
@@ -44,11 +44,13 @@ def check_data(
     pilot: bool = False,
     images: Place | None = None,
     unknown: int | None = None,
-    **columns: Unpack[ColumnOptions],
+    **columns: Any,
 ) -> dict[str, Any]:
     """Read a data set or a label file, decode every image, and describe it.
 
-    Under "columns" is the role of each column, and under "warnings" what would spoil a result.
+    Under "columns" is the role of each column, and under "warnings" what was passed over or is
+    worth a look. For your own data, "files_used", "files_not_used", "images_left_out" and
+    "split_from" are the account of how it was read.
     """
     from label2label.data.checks import describe, label_warnings
     from label2label.data.image_cache import undecodable
@@ -61,7 +63,7 @@ def check_data(
         raise UserError("\n".join(broken.values()))
     found = [str(each.message) for each in caught if each.category is UserWarning]
     found += label_warnings(table.labels, table.values, table.split)
-    return {"columns": {}} | describe(table) | {"warnings": found}
+    return {"columns": {}} | describe(table) | table.account | {"warnings": found}
 
 
 def train(
@@ -79,7 +81,7 @@ def train(
     teacher: "Run | Place | None" = None,
     unlabelled: Place | Sequence[Place] = (),
     executor: Settings | None = None,
-    **columns: Unpack[ColumnOptions],
+    **columns: Any,
 ) -> "Run":
     """Train one run, resume it, or return it if it is finished.
 
@@ -101,13 +103,10 @@ def train(
         from label2label.data.labels.roles import roles_in_words
 
         say(f"Read {table.reading['layout']}. Columns: {roles_in_words(roles)}.")
-        if any(table.reading["copies"].values()):
-            say(
-                "Copies of a picture: {kept_together:,} stay in its split, and "
-                "{left_out_of_training:,} are left out of training, since it is held out.".format(
-                    **table.reading["copies"]
-                )
-            )
+        say(f"The split is from {table.reading['split_from']}.")
+        if table.reading["copies"]["kept_together"]:
+            n_copies = table.reading["copies"]["kept_together"]
+            say(f"{n_copies:,} images are copies of others, and are in the same split as those.")
 
     from label2label.analysis.parents import compare_with_parent
     from label2label.analysis.students import teacher_in_words
@@ -185,7 +184,7 @@ def predict(
     threshold: "Threshold | None" = None,
     unknown: int | None = None,
     executor: Settings | None = None,
-    **columns: Unpack[ColumnOptions],
+    **columns: Any,
 ) -> "pd.DataFrame":
     """Score images with a run or an exported file; with `tags`, list each image's tags.
 
@@ -257,7 +256,7 @@ def evaluate(
     unknown: int | None = None,
     run: "Run | Place | None" = None,
     threshold: "Threshold | None" = None,
-    **columns: Unpack[ColumnOptions],
+    **columns: Any,
 ) -> dict[str, Any]:
     """Compute the metrics of `scores` against `labels`; "per_label" has those of each label.
 
@@ -281,7 +280,7 @@ def compare(
     split: str | None = None,
     top_k: Sequence[int] = (),
     unknown: int | None = None,
-    **columns: Unpack[ColumnOptions],
+    **columns: Any,
 ) -> dict[str, Any]:
     """Compare two runs or tables of scores: each metric's gap, `b` less `a`, with its interval."""
     from label2label.analysis.compare import compare_scores
@@ -297,7 +296,7 @@ def review(
     images: Place | None = None,
     overwrite: bool = False,
     unknown: int | None = None,
-    **columns: Unpack[ColumnOptions],
+    **columns: Any,
 ) -> Path:
     """Write one offline HTML page about a finished run, by default into its folder."""
     from label2label.files import assets

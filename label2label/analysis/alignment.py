@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from ..data.image_names import NameIndex
+from ..data.labels.account import Account
 from ..data.labels.corrections import corrected
 from ..data.labels.options import Columns
 from ..data.labels.reading import Listing, read_scores
 from ..data.labels.sources import read_source
-from ..data.registry import READERS, load_dataset
-from ..data.sparse import select
+from ..data.registry import is_built_in, load_dataset
 from ..data.table import SPLITS, choice_places
 from ..errors import UserError, some, unknown
 from ..evaluation.metrics import Kind
@@ -58,7 +58,7 @@ def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -
         table = table if whole else table.with_labels(np.flatnonzero(scored))
     elif labels is None:
         raise UserError("Name the true labels with --labels.")
-    elif isinstance(labels, str) and labels in READERS:
+    elif is_built_in(labels):
         table = load_dataset(labels, pilot=True, corrections=fixes)
         table = table.with_labels(table.seen())
     else:
@@ -68,12 +68,12 @@ def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -
             labels, options.pop("unknown", None), Columns.of(options | {"corrections": fixes})
         )
     given = table.images, table.labels, table.values, table.split, table.groups, table.choices
-    return Listing(*given, roles={"split": "split"})
+    return Listing(*given, account=Account(split_from=["the data set"]))
 
 # %% ../../nbs/lib/analysis/alignment.ipynb #910177d7
 def with_true_split(known: Listing, run: RunFolder | None, part: str) -> Listing:
     """Give the labels in `known` the split that `run` was trained with."""
-    is_stated = "split" in known.roles.values()
+    is_stated = bool(known.account.split_from)
     in_run = run.split_of(known.images) if run else np.full(len(known.images), "")
     if is_stated:
         n_trained_on = int(((known.split == part) & (in_run == "train")).sum())
@@ -122,8 +122,7 @@ def part_of(known: Listing, split: str | None, run: RunFolder | None) -> Listing
     known = with_true_split(known, run, split)
     if not len(rows := np.flatnonzero(known.split == split)):
         raise UserError(f"The labels have no image in their {split} split.")
-    columns = {name: getattr(known, name)[rows] for name in ("images", "split", "groups")}
-    return replace(known, values=select(known.values, rows), **columns)
+    return known.take(rows)
 
 
 def aligned(said: Listing, known: Listing) -> np.ndarray:

@@ -26,7 +26,6 @@ from .evaluate import check_request
 from ..data.image_names import NameIndex
 from ..data.labels.reading import Listing
 from ..data.manifests import OWN
-from ..data.sparse import select
 from ..data.splits import blocks
 from ..errors import UserError, some
 from ..evaluation.intervals import paired_gap
@@ -45,11 +44,6 @@ from ..runs.lineage import read_lineage
 # %% ../../nbs/lib/analysis/compare.ipynb #6f16095d
 def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=5)
-
-
-def _rows(listing: Listing, rows: Any) -> Listing:
-    columns = {name: getattr(listing, name)[rows] for name in ("images", "split", "groups")}
-    return replace(listing, values=select(listing.values, rows), **columns)
 
 
 def _columns(listing: Listing, names: list[str]) -> Listing:
@@ -99,7 +93,7 @@ def _agreed_truth(
 ) -> Listing:
     """The first run's labels of those test images, if the second run has the same."""
     own = [
-        _rows(part_of(read_truth(None, run, reading), "test", None), r)
+        part_of(read_truth(None, run, reading), "test", None).take(r)
         for run, r in zip(runs, rows, strict=True)
     ]
     names = [name for name in own[0].labels if name in own[1].labels]
@@ -123,7 +117,7 @@ def _two_runs(
         raise UserError("A run keeps the scores of its test split only. Leave out --split.")
     runs: Any = [side.run for side in sides]
     rows = _shared_test_images(runs)
-    listings = [_rows(side.listing, own) for side, own in zip(sides, rows, strict=True)]
+    listings = [side.listing.take(own) for side, own in zip(sides, rows, strict=True)]
     has_truth = [
         (run.folder / "labels.safetensors").is_file()
         or not run.identity["data"]["name"].startswith(OWN)
@@ -142,7 +136,7 @@ def _two_runs(
             raise UserError(f"The labels have none of the test images, such as {names[0]}.")
         if (places < 0).any():
             _warn(f"Left out: {(places < 0).sum():,} test images that the labels do not list.")
-        known = replace(_rows(known, places[places >= 0]), images=names[places >= 0])
+        known = replace(known.take(places[places >= 0]), images=names[places >= 0])
     listings = [replace(each, images=names) for each in listings]
     return [replace(s, listing=each) for s, each in zip(sides, listings, strict=True)], known
 

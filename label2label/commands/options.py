@@ -10,11 +10,14 @@ __all__ = ['Profile', 'Set', 'Pilot', 'Dataset', 'Images', 'Threshold', 'Executo
 import inspect
 import json
 from collections.abc import Callable
+from dataclasses import fields
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..data.labels.options import Columns
 from ..errors import UserError
 
 # %% ../../nbs/lib/commands/options.ipynb #3789244d
@@ -22,8 +25,8 @@ Profile = Annotated[
     str | None,
     Option(
         help="transfer (the most accurate on most photos), small (the quickest model), best (for "
-        "faces), smoke, cpu, vgg or paper. Default: transfer to train on a label file; otherwise paper "
-        "with CUDA, and cpu without."
+        "faces), smoke, cpu, vgg or paper. Default: transfer to train on a label file; otherwise "
+        "paper with CUDA, and cpu without."
     ),
 ]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
@@ -68,38 +71,18 @@ def show(result: dict[str, Any], as_json: bool = False) -> None:
         print(f"{name:<26}", f"{value:.2f}" if isinstance(value, float) else value)
 
 # %% ../../nbs/lib/commands/options.ipynb #6c7ea2a5
-_READING: dict[str, tuple[Any, str, str]] = {
-    "image_column": (str, "NAME", "The column that names the images."),
-    "label_column": (list[str], "NAME", "A column of yes and no, or of tags. Repeatable."),
-    "choice_column": (list[str], "NAME", "A column with one value among several. Repeatable."),
-    "ignore_column": (list[str], "NAME", "A column to pass over. Repeatable."),
-    "split_column": (str, "NAME", "The column that says train, val or test."),
-    "group_column": (str, "NAME", "Images with one value here stay in one split."),
-    "tag_separator": (str, "TEXT", "What stands between two tags."),
-    "blank": (str, "absent|unknown", "What an empty cell means."),
-    "unknown": (int, "0|-1", "In a file with both, which of them is unknown."),
-    "encoding": (str, "NAME", "The file's encoding, such as gbk."),
-    "layout": (str, "NAME", "For a folder that fits several layouts: which to read."),
-    "val": (str, "FILE", "A separate label file or folder for validation."),
-    "test": (str, "FILE", "A separate label file or folder for the test."),
-    "corrections": (list[str], "FILE", "A file of image,label,value to lay over the labels."),
-    "label_names": (
-        str,
-        "FILE|lfwa",
-        "Names, one on each line, for labels that have only numbers.",
-    ),
-}
-
-
 def reads_labels(command: Callable[..., None]) -> Callable[..., None]:
     """Decorate a command, so that its `**reading` becomes the options for reading labels."""
-    *own, _ = inspect.signature(command).parameters.values()
-    for name, (kind, metavar, text) in _READING.items():
-        command.__annotations__[name] = hint = Annotated[
-            kind | None, Option(metavar=metavar, help=text)
-        ]
-        own.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
-        )
-    command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+    unknown = Option(metavar="0|-1", help="In a file with both, which of them is unknown.")
+    hints: dict[str, Any] = {"unknown": Annotated[int | None, unknown]}
+    for option in fields(Columns):
+        kind: Any = list[str] if option.default == () else str
+        hints[option.name] = Annotated[kind | None, Option(**option.metadata)]
+
+    *parameters, _ = inspect.signature(command).parameters.values()
+    for name, hint in hints.items():
+        parameter = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+        parameters.append(parameter)
+    command.__annotations__ |= hints
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command

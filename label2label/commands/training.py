@@ -30,6 +30,11 @@ from label2label.commands.options import (
 from ..errors import some
 
 # %% ../../nbs/lib/commands/training.ipynb #82075e49
+def _in_words(files: dict[str, Any]) -> str:
+    n_more = files["count"] - len(files["first"])
+    return (", ".join(files["first"]) or "none") + (f" and {n_more:,} more" if n_more else "")
+
+
 @reads_labels
 def check(
     dataset: Dataset,
@@ -46,6 +51,12 @@ def check(
     if not as_json:
         result["labels"] = ", ".join(f"{name} ({n})" for name, n in result.pop("positives").items())
         result |= {"columns": roles_in_words(result["columns"]), "warnings": len(problems)}
+    if not as_json and "files_used" in result:
+        result["files_used"] = _in_words(result["files_used"])
+        result["files_not_used"] = _in_words(result["files_not_used"])
+        reasons = result["images_left_out"].items()
+        left_out = [f"{names['count']:,} {reason}" for reason, names in reasons]
+        result["images_left_out"] = "; ".join(left_out) or 0
     show(result, as_json)
     for problem in problems:
         warnings.warn(problem, stacklevel=1)

@@ -116,11 +116,11 @@ def tag(
     executor: Executor = None,
 ) -> None:
     """Look for labels by their names, with no training."""
-    from label2label.data.text import clean, text_lines
+    from label2label.data.text import clean, decode
     from label2label.inference.loading import load_tagger
 
     check_limit(f"The size of {labels}", labels.stat().st_size if labels else 0, MOST_BYTES)
-    lines = text_lines(labels.read_bytes(), labels, encoding) if labels else []
+    lines = decode(labels.read_bytes(), labels, encoding).splitlines() if labels else []
     names = [*(label or []), *filter(None, map(clean, lines))]
     threshold = 0.5 if tags and threshold is None else threshold
     load = partial(load_tagger, names, backbone, precision or "auto", value_range, threshold)

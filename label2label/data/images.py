@@ -194,8 +194,14 @@ class Framing:
         across, down = self.shares(*image.size)
         left = image.width * (1 - across * columns / self.width) / 2
         top = image.height * (1 - down * rows / self.height) / 2
-        if (pad := math.ceil(-min(left, top))) > 0:
-            image, left, top = ImageOps.expand(image, pad), left + pad, top + pad
+        pad = math.ceil(-min(left, top))
+        if pad > 0:
+            # The filter reads a cell beyond the margin. More would swell a very long picture.
+            pad_x = min(pad, math.ceil(max(-left, 0) + 2 * image.width / self.width) + 2)
+            pad_y = min(pad, math.ceil(max(-top, 0) + 2 * image.height / self.height) + 2)
+            image = ImageOps.expand(image, (pad_x, pad_y))
+            left += pad_x
+            top += pad_y
         box = (left, top, image.width - left, image.height - top)
         image = image.resize((columns, rows), Image.Resampling.BILINEAR, box)
         return np.asarray(image.convert("RGB"))

@@ -7,14 +7,14 @@ __all__ = ['Results', 'checked', 'Study']
 
 # %% ../../nbs/lib/experiments/study.ipynb #6bb8ca3f
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import Json, PositiveInt, TypeAdapter, ValidationError
 
-from ..data.labels.options import ColumnOptions
+from ..data.labels.options import Columns
 from ..data.manifests import OWN, Manifest, MissingData, read_manifest
 from ..data.registry import dataset_name, load_dataset
 from ..data.table import LabelTable
@@ -86,7 +86,7 @@ class Study:
         self.source, self.dataset = self.dataset, dataset_name(self.dataset)
         # Some settings say how to read a label file, and belong to no run.
         self.settings = dict(self.settings or {})
-        names = ("images", "unknown", *ColumnOptions.__annotations__)
+        names = ("images", "unknown", *asdict(Columns()))
         self.reading = {name: self.settings.pop(name, None) for name in names}
         if not self.settings.get("score_test", True):
             raise UserError(

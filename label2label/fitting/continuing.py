@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..data.copies import make_thumbnails, number_pictures
 from ..data.image_names import NameIndex, name_below
-from ..data.table import SPLITS, UNKNOWN, LabelTable, choice_places
+from ..data.table import DRAWN, SPLITS, UNKNOWN, LabelTable, choice_places
 from ..errors import UserError, some
 from ..files import content_hashes
 from ..progress import say
@@ -174,15 +174,16 @@ def keep_splits(table: LabelTable, overlap: Overlap) -> LabelTable:
         before[(before == "train") & (table.split == "val")] = "val"
 
     roles = table.reading.get("columns", {}).values()
+    is_stated = table.reading.get("split_from", DRAWN) != DRAWN
     split = table.split.copy().astype("U5")
-    if "group" in roles or "split" not in roles:
+    if "group" in roles or not is_stated:
         split_of_group = dict(zip(table.groups[is_known], before[is_known], strict=True))
         for row in np.flatnonzero(~is_known):
             split[row] = split_of_group.get(table.groups[row], split[row])
     split[is_known] = before[is_known]
 
     n_moved = int(((split == "test") != (table.split == "test")).sum())
-    if "split" in roles and n_moved:
+    if is_stated and n_moved:
         say(
             f"{n_moved:,} images keep the split that they or their group had in "
             f"{overlap.earlier.folder}, and do not move to or from test as these labels say."

@@ -11,14 +11,13 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ..data.image_cache import try_decoding
 from ..data.images import Framing
-from ..data.labels.options import ColumnOptions
 from ..data.table import choice_places
 from ..errors import MOST_LABELS, UserError, check_limit
 from .inputs import Known, Named, Picture, Pictures, known_cells, named_images
@@ -63,7 +62,7 @@ class Model:
         *,
         known: Known | None = None,
         labels: Names = (),
-        **columns: Unpack[ColumnOptions],
+        **columns: Any,
     ) -> pd.DataFrame:
         """Score images. Each row has an image's name, then a probability or score for each label.
 
@@ -80,7 +79,7 @@ class Model:
         threshold: Threshold | None = None,
         known: Known | None = None,
         labels: Names = (),
-        **columns: Unpack[ColumnOptions],
+        **columns: Any,
     ) -> pd.DataFrame:
         """Tag images. Each row has `image` and `tags`, the labels that pass their `threshold`."""
         return Predictions(

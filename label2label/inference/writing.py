@@ -7,7 +7,6 @@ __all__ = ['Rows', 'tag_cell', 'write_csv', 'may_be_predictions', 'write_attenti
 
 # %% ../../nbs/lib/inference/writing.ipynb #7eed6205
 import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +16,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ..data.text import as_text
+from ..data.text import as_text, csv_text
 from ..outputs import output
 
 # %% ../../nbs/lib/inference/writing.ipynb #37c481fa
@@ -38,8 +37,7 @@ def write_csv(file: BinaryIO, labels: Sequence[str], tags: bool, chunks: Iterabl
         for name, own in rows:
             cells = [tag_cell(own, as_list)] if tags else [f"{value:.8g}" for value in own]
             lines.append([as_text(name), *cells])
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(lines)
-        file.write(text.getvalue().encode(errors="replace"))
+        file.write(csv_text(lines).encode(errors="replace"))
         lines = []
 
 

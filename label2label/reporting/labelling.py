@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ..data.bit_depth import ValueRange
 from ..data.images import preview
@@ -174,8 +174,10 @@ _PHOTO = """{% if card.photo %}
 <img alt="{{ card.image }}" src="data:image/jpeg;base64,{{ card.photo }}">{% endif %}"""
 
 
-def _field(text: str) -> str:
-    return '"' + as_text(text).replace('"', '""') + '"'
+def _field(text: str) -> Markup:
+    """`text` as a CSV field in an HTML attribute. A browser would turn a bare CR into an LF."""
+    quoted = '"' + as_text(text).replace('"', '""') + '"'
+    return escape(quoted).replace("\r", Markup("&#13;"))
 
 
 def _photo(path: Path, value_range: ValueRange) -> str:

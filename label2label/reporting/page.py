@@ -20,7 +20,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from ..data.text import as_text
+from ..data.text import as_text, csv_text
 from ..outputs import BLANK_CHECKSUM, signed
 
 # %% ../../nbs/lib/reporting/page.ipynb #c31c9137
@@ -91,7 +91,8 @@ def _cell(column: str, value: Any) -> tuple[str, str]:
 def to_csv(table: pd.DataFrame) -> str:
     """A table as CSV, in which no text can become a formula."""
     safe = table.astype(object).map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
-    return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
+    rows = safe.where(safe.notna(), "").itertuples(index=False)
+    return csv_text([map(as_text, table.columns), *rows])
 
 
 def to_latex(table: pd.DataFrame) -> str:

@@ -7,7 +7,6 @@ __all__ = ['RunFolder']
 
 # %% ../../nbs/lib/runs/folder.ipynb #38b27234
 import csv
-import io
 import json
 import os
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from ..data.image_names import NameIndex
 from ..data.manifests import OWN
 from ..data.sparse import Cells, Sparse
 from ..data.table import LabelTable, Protocol
-from ..data.text import as_text, from_text
+from ..data.text import as_text, csv_text, from_text
 from ..errors import UserError, some
 from ..files import cache_folder, read_json, write_json, write_text
 from .record import Record, read_record, read_versioned
@@ -122,10 +121,7 @@ class RunFolder:
 
     def save_table(self, table: LabelTable) -> None:
         rows = zip(map(as_text, table.images.tolist()), table.split, strict=True)
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
-            [("image", "split"), *rows]
-        )
-        write_text(self.folder / "split.csv", text.getvalue())
+        write_text(self.folder / "split.csv", csv_text([("image", "split"), *rows]))
         groups = np.frombuffer(json.dumps(table.groups.tolist()).encode(), np.uint8)
         notes: Any = {
             "labels": table.labels,

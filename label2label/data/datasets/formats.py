@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..text import text_lines
+from ..text import decode
 from ...errors import UserError
 
 # %% ../../../nbs/lib/data/datasets/formats.ipynb #f1ac52e4
@@ -31,7 +31,7 @@ def read_matlab(path: Path, *variables: str) -> list[Any]:
 
 def read_lines(path: Path) -> list[tuple[int, list[str]]]:
     """The number and the words of each line that is not empty."""
-    lines = enumerate(text_lines(path.read_bytes(), path), start=1)
+    lines = enumerate(decode(path.read_bytes(), path).splitlines(), start=1)
     return [(number, line.split()) for number, line in lines if line.strip()]
 
 

@@ -186,7 +186,7 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
     for each in every:
         row.setdefault(each.image, len(row))
     rows = np.unique([row[each.image] for each in every])
-    added = list(row)[count:]
+    added: list[str] = list(row)[count:]
     before = np.full((len(rows), len(table.labels)), UNKNOWN, np.int8)
     before[rows < count] = table.values[rows[rows < count]]
     after, named = before.copy(), np.zeros(before.shape, bool)

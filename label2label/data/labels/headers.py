@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['IMAGE_HEADINGS', 'TAG_HEADINGS', 'LABEL_HEADINGS', 'BY_NAME', 'BY_FILE', 'BY_VALUES', 'BY_WIDTH', 'heading_key',
-           'split_named', 'is_split_name', 'file_column', 'named_column', 'Header', 'find_header']
+           'file_column', 'named_column', 'Header', 'find_header']
 
 # %% ../../../nbs/lib/data/labels/headers.ipynb #979425e9
 import re
@@ -21,29 +21,12 @@ IMAGE_HEADINGS = (
 )
 TAG_HEADINGS = ("tags", "labels", "classes", "categories", "attributes", "keywords")
 LABEL_HEADINGS = ("label", "tag", "class", "category", "attribute", "labelname", "classname")
-_SPLITS = {"train": "train training", "val": "val valid validation dev", "test": "test testing"}
 BY_NAME, BY_FILE, BY_VALUES, BY_WIDTH = range(4)  # kinds of evidence, the best first
 
 
 def heading_key(heading: str) -> str:
     """A heading without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", heading.casefold())
-
-
-def split_named(name: str) -> str | None:
-    """The split that a cell, a folder or a file's name stands for, such as `valid` or
-    `train2017`."""
-    words = re.findall("[a-z]+", name.casefold())
-    found = {split for word in words for split, names in _SPLITS.items() if word in names.split()}
-    return found.pop() if len(found) == 1 else None
-
-
-def is_split_name(name: str) -> bool:
-    """Whether `name` says nothing but a split. `train station` does not."""
-    return bool(
-        split_named(name)
-        and re.fullmatch(r"[a-z]+[\d_]*([_ -]?(set|data|images))?", name.casefold())
-    )
 
 
 def file_column(cells: Sequence[str]) -> int | None:

@@ -11,7 +11,6 @@ import io
 import os
 import shlex
 import warnings
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,12 +23,15 @@ from ..checks import groups_in_several_splits
 from ..copies import make_thumbnails, number_pictures
 from ..image_names import find_files, image_files
 from ..images import to_rgb
+from .corrections import corrected
 from .options import Columns
-from .reading import Listing
-from .sources import image_place, read_source, read_table
+from .reading import Listing, read_labels, with_split
+from .roles import image_place
+from .sheets import Sheet
+from .sources import folder_of, read_table
 from ..sparse import select
 from ..splits import complete_split, join_groups, leaked_rows
-from ..table import LabelTable, Protocol
+from ..table import DRAWN, LabelTable, Protocol
 from ...errors import NeedsOptions, UserError, some
 from ...files import atomic, cache_folder
 
@@ -59,44 +61,32 @@ def _cached(content: bytes, suffix: str) -> str:
     return str(path)
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #d7db686c
-def _other_image_column(source: Any, options: Columns, root: Path) -> str | None:
-    """A column whose cells name files below `root`, if the image column's do not."""
-    with warnings.catch_warnings(action="ignore"), suppress(UserError):
-        sheet = read_table(source, options)[0]
-        if not (
-            sheet.root or any(find_files(sheet.columns[image_place(sheet, options)].top(20), root))
-        ):
-            varied = (
-                c
-                for c in sheet.columns
-                if len(set(c.top(20))) > min(2, len(c.top(20)) - 1) and all(c.top(20))
-            )
-            return next((c.heading for c in varied if all(find_files(c.top(20), root))), None)
-    return None
-
-
-def _asking_for(
-    column: str, source: Any, unknown: int | None, options: Columns, root: Path
-) -> UserError:
-    """The refusal that proposes `column` for the images, and whatever else is then needed."""
-    problem, extra = (
-        f"The images below {root} are named after the column {column!r}.",
-        ["--image-column", column],
-    )
+def _refuse_wrong_image_column(
+    sheet: Sheet, unknown: int | None, options: Columns, root: Path
+) -> None:
+    """If the image column names no file below `root` and another column does, propose that."""
+    if sheet.root or any(find_files(sheet.columns[image_place(sheet, options)].top(20), root)):
+        return
+    for column in sheet.columns:
+        names = column.top(20)
+        is_varied = all(names) and len(set(names)) > min(2, len(names) - 1)
+        if is_varied and all(find_files(names, root)):
+            break
+    else:
+        return
+    problem = f"The images below {root} are named after the column {column.heading!r}."
+    needed = ["--image-column", column.heading]
     try:
         with warnings.catch_warnings(action="ignore"):
-            found = read_source(source, unknown, replace(options, image_column=column))
+            found = read_labels(sheet, unknown, replace(options, image_column=column.heading))
         problem += f" This would give {len(found.labels):,} labels: {some(found.labels, 6)}."
     except NeedsOptions as error:
-        problem, extra = f"{problem} {error.problem}", extra + error.options
+        problem += f" {error.problem}"
+        needed += error.options
     except UserError as error:
-        return UserError(f"{problem} Name it with --image-column. {error}")
-    name = "labels" if hasattr(source, "to_csv") else str(source)
-    return NeedsOptions(
-        problem,
-        ["label2label", "data", "check", name, "--images", str(root), *options.arguments()],
-        extra,
-    )
+        raise UserError(f"{problem} Name it with --image-column. {error}") from None
+    command = ["label2label", "data", "check", sheet.source, "--images", str(root)]
+    raise NeedsOptions(problem, command + options.arguments(), needed)
 
 
 def _none_found(listing: Listing, root: Path) -> UserError:
@@ -115,32 +105,28 @@ def _none_found(listing: Listing, root: Path) -> UserError:
     )
 
 
-def _listed_files(
-    source: Any, images: Any, unknown: int | None, options: Columns
-) -> tuple[Listing, Path, list[str | None]]:
-    """The labels, the folder of their images, and each image's file."""
-    home = Path() if hasattr(source, "to_csv") else Path(source)
-    is_bare = not (images or hasattr(source, "to_csv")) and (
-        not home.is_dir() or not any(image_files(home))
-    )
-    root = Path(images or (home.absolute().parent if is_bare else home)).expanduser().absolute()
+def _read_listing(
+    source: Any, images: Any, unknown: int | None, options: Columns, quiet: bool = False
+) -> tuple[Listing, list[str | None]]:
+    """The labels with their split and corrections, and each image's file below their `root`."""
+    root = Path(images).expanduser().absolute() if images else folder_of(source)
     if not root.is_dir():
         raise UserError(f"There is no folder {root} to look for the images in.")
+    sheet = read_table(source, options, root if images else None)
+    root = sheet.root or root
     try:
-        listing = read_source(source, unknown, options, root if images else None)
+        listing = read_labels(sheet, unknown, options)
     except NeedsOptions:
-        if not (column := _other_image_column(source, options, root)):
-            raise
-        raise _asking_for(column, source, unknown, options, root) from None
-    root = listing.root or root
-    if not any(files := find_files(listing.images.tolist(), root)):
-        column = _other_image_column(source, options, root)
-        raise (
-            _asking_for(column, source, unknown, options, root)
-            if column
-            else _none_found(listing, root)
-        )
-    return listing, root, files
+        _refuse_wrong_image_column(sheet, unknown, options, root)
+        raise
+    names = listing.images.tolist()
+    file_of = dict(zip(names, find_files(names, root), strict=True))
+    if not any(file_of.values()):
+        _refuse_wrong_image_column(sheet, unknown, options, root)
+        raise _none_found(listing, root)
+    listing = with_split(listing, [file or name for name, file in file_of.items()])
+    listing = corrected(replace(listing, root=root), options.corrections, root, quiet)
+    return listing, [file_of.get(name, name) for name in listing.images.tolist()]
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #fc340f30
 def _refuse_crossing_groups(listing: Listing) -> None:
@@ -183,9 +169,11 @@ def read_own(
 ) -> LabelTable:
     """Read a user's labels and find their images. `skip_bad` leaves out those that fail."""
     in_memory, options = hasattr(source, "to_csv"), options or Columns()
-    listing, root, files = _listed_files(
+    listing, files = _read_listing(
         source.map(_stored) if in_memory else source, images, unknown, options
     )
+    root = listing.root or Path()
+    account = listing.account
     _refuse_crossing_groups(listing)
     paths = [root / (file or name) for name, file in zip(listing.images, files, strict=True)]
     thumbnails = make_thumbnails(paths)
@@ -206,9 +194,13 @@ def read_own(
     pictures = number_pictures(thumbnails)
     listing = _with_copies_together(listing, pictures)
     is_leaked = leaked_rows(listing.split, pictures)
+    account.leave_out("are missing or broken", listing.images[~good])
+    account.leave_out("are training copies of held-out pictures", listing.images[is_leaked])
+    for sentence in account.warnings():
+        warnings.warn(sentence, stacklevel=3)
     good &= ~is_leaked
     copies = {
-        "kept_together": int((pictures != np.arange(len(pictures))).sum() - is_leaked.sum()),
+        "kept_together": int(good.sum()) - len(set(pictures[good])),
         "left_out_of_training": int(is_leaked.sum()),
     }
     m = len(listing.labels)
@@ -239,10 +231,12 @@ def read_own(
         protocol=Protocol((1, 3), folds),
         missing=n_missing,
         choices=listing.choices,
+        account=account.summary(),
         source=origin
         and origin | {"options": options.given() | places | said, "images": images and str(root)},
         reading={
-            "layout": listing.layout,
+            "layout": account.layout,
+            "split_from": " and ".join(account.split_from) or DRAWN,
             "columns": listing.roles,
             "copies": copies,
             "options": options.for_any_file() | said,
@@ -253,15 +247,12 @@ def read_own(
 def has_changed(origin: dict[str, Any]) -> bool:
     """Whether the `source` of a table still exists, and now says something else. Reading a Parquet
     file also unpacks its pictures again."""
-    options, images = dict(origin["options"]), origin["images"] and Path(origin["images"])
+    options = dict(origin["options"])
+    unknown = options.pop("unknown", None)
     try:
         with warnings.catch_warnings(action="ignore"):
-            found = read_source(
-                origin["path"],
-                options.pop("unknown", None),
-                Columns.of(options),
-                images,
-                quiet=True,
+            found, _ = _read_listing(
+                origin["path"], origin["images"], unknown, Columns.of(options), quiet=True
             )
     except UserError:
         return Path(origin["path"]).exists()

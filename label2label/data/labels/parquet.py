@@ -7,6 +7,7 @@ __all__ = ['parquet_frame']
 
 # %% ../../../nbs/lib/data/labels/parquet.ipynb #60f8f331
 import json
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -71,6 +72,13 @@ def _class_names(feature: Any) -> list[str] | None:
     return _class_names(feature.get("feature") or feature.get(label_key(feature)))
 
 
+def _flag_values(names: list[str]) -> dict[int, int]:
+    """Which of an attribute's two numbers means present: the second, unless its name says no."""
+    negation = r"(no|non|not|n|false|absent|neg|negative|without|0)([\W_].*)?"
+    first_is_no, second_is_no = (re.fullmatch(negation, name.casefold()) for name in names)
+    return {0: 1, 1: 0} if second_is_no and not first_is_no else {0: 0, 1: 1}
+
+
 def parquet_frame(path: Path) -> pd.DataFrame:
     """The file's table. If it holds pictures, `attrs["root"]` is the folder of their copies."""
     try:
@@ -92,6 +100,8 @@ def _frame(file: pq.ParquetFile, path: Path) -> pd.DataFrame:
             is_flag = len(names) == 2 and frame[column].dtype.kind in "iuf"
             if not is_flag or heading_key(column) in LABEL_HEADINGS + TAG_HEADINGS:
                 frame[column] = with_names(frame[column], names)
+            else:
+                frame[column] = frame[column].map(_flag_values(names))
     if len(pictures) > 1:
         warnings.warn(
             f"{path}: {pictures[0]!r} is read, and not {some(pictures[1:])}.", stacklevel=2

@@ -14,6 +14,7 @@ from .cells import fits, is_list, number, tags, truth
 from .headers import heading_key
 from .options import Columns
 from .sheets import Column, Sheet
+from .tag_columns import words_combine
 
 # %% ../../../nbs/lib/data/labels/proposals.ipynb #ec123390
 _LABELS = (
@@ -41,15 +42,9 @@ def _tag_names(column: Column) -> set[str] | None:
 
 def _has_spaced_tags(column: Column) -> bool:
     """Whether its cells are combinations of a few words, and not values that contain spaces."""
-    texts = [text.split() for text in column.distinct[1] if text]
-    uses = Counter(word for words in texts for word in set(words))
-    if all(len(words) == 1 for words in texts) or any(
-        re.search("[,;|]", w) or is_list(w) for w in uses
-    ):
-        return False
-    return all(map(str.isdecimal, uses)) or (
-        len(uses) < len(texts) and 2 * sum(n > 1 for n in uses.values()) > len(uses)
-    )
+    texts = column.distinct[1]
+    has_other_separators = any(re.search("[,;|]", text) or is_list(text) for text in texts)
+    return any(" " in text for text in texts) and not has_other_separators and words_combine(column)
 
 
 def _has_comma_tags(column: Column) -> bool:

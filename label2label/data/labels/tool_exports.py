@@ -15,20 +15,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-from xml.etree import ElementTree
 
 import pandas as pd
 
-from ..image_names import looks_like_image
-from .cells import is_list, plain_spaces, tags
-from .headers import split_named
-from .loading import READS, json_frame, read_json_text
-from ..text import text_lines
+from ..image_names import UPLOADS, looks_like_image
+from .cells import is_list, plain_spaces, tags, with_parents
+from .loading import READS, json_frame, parse_json, parse_xml
+from .split_names import is_split_name, splits_among
 from ...errors import UserError, some
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #25a3496b
+def _split_keys(record: dict[str, Any]) -> dict[str, str]:
+    """The entries of a record whose values name a split."""
+    texts = {key: value for key, value in record.items() if isinstance(value, str)}
+    return {key: text for key, text in texts.items() if len(text) < 20 and is_split_name(text)}
+
+
 def is_coco(content: Any) -> bool:
-    return isinstance(content, dict) and content.keys() >= {"images", "annotations"}
+    return (
+        isinstance(content, dict)
+        and "images" in content
+        and not content.keys().isdisjoint({"annotations", "categories"})
+    )
 
 
 def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
@@ -37,7 +45,7 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
         names = {category["id"]: category["name"] for category in content["categories"]}
         files = [image.get("file_name") or image["coco_url"] for image in content["images"]]
         present: dict[Any, set[Any]] = {image["id"]: set() for image in content["images"]}
-        for annotation in content["annotations"]:
+        for annotation in content.get("annotations", []):
             for part in annotation.get("segments_info", [annotation]):
                 present[annotation["image_id"]].add(names[part["category_id"]])
     except (AttributeError, KeyError, TypeError) as error:
@@ -58,11 +66,12 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
             if not said:
                 rows.append((file, next(iter(names.values())), None))
         return pd.DataFrame(rows, columns=["image", "label", "value"])
-    if unused := set(names.values()).difference(*present.values()):
+    if any(present.values()) and (unused := set(names.values()).difference(*present.values())):
         warnings.warn(
             f"{path}: no image has {sorted(unused)}, so they are no labels.", stacklevel=2
         )
-    return pd.DataFrame({"image": files, "tags": list(present.values())})
+    frame = pd.DataFrame({"image": files, "tags": list(present.values())})
+    return frame.join(pd.DataFrame(list(map(_split_keys, content["images"]))))
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #f7f3d305
 def _cvat_tags(root: Any, images: list[Any], wanted: str, path: Path) -> list[dict[str, int]]:
@@ -104,10 +113,7 @@ def _cvat_tags(root: Any, images: list[Any], wanted: str, path: Path) -> list[di
 
 def cvat_frame(text: str, path: Path) -> pd.DataFrame:
     """A row for each image, with its tags."""
-    try:
-        root = ElementTree.fromstring(text.lstrip("\ufeff \r\n"))
-    except ElementTree.ParseError as error:
-        raise UserError(f"{path} is damaged, cut off, or not XML: {error}.") from error
+    root = parse_xml(text, path)
     if root.tag != "annotations" or not (images := root.findall("image")):
         kind = (
             "a CVAT export for video" if root.find("track") is not None else "XML of another kind"
@@ -133,11 +139,8 @@ def cvat_frame(text: str, path: Path) -> pd.DataFrame:
             "tags": _cvat_tags(root, images, wanted, path),
         }
     )
-    if subsets.nunique() > 1 and (splits := subsets.map(split_named)).notna().all():
-        frame["split"] = splits
-    elif subsets.nunique() > 1:
-        message = f"{path}: its subsets {some(subsets.unique())} are not train, val and test"
-        warnings.warn(f"{message}, so the images are split afresh.", stacklevel=2)
+    if subsets.nunique() > 1 and splits_among(subsets):
+        frame["split"] = subsets
     return frame
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #a547f41d
@@ -146,8 +149,8 @@ BOOKKEEPING = ("id", "annotation_id", "annotator", "created_at", "updated_at", "
 
 def image_name(address: str) -> str:
     """The file behind an address such as `/data/local-files/?d=photos/a%20b.jpg`."""
-    if address.startswith("/data/upload/"):  # see `data.names` for the prefix that it adds
-        return unquote(address).rpartition("/")[2]
+    if UPLOADS in address:  # `NameIndex` undoes what uploading did to the name
+        return UPLOADS + unquote(address).rpartition("/")[2]
     if "://" in address or "?d=" in address:
         return unquote(address.rpartition("?d=")[2].partition("?")[0])
     return address
@@ -158,7 +161,8 @@ def _names(value: Any) -> list[str]:
     if isinstance(value, list):
         return [name for item in value for name in _names(item)]
     lists = (v for key, v in value.items() if key.endswith(("choices", "labels", "taxonomy")))
-    return ["/".join(name) if isinstance(name, list) else name for names in lists for name in names]
+    paths = [name if isinstance(name, list) else [name] for names in lists for name in names]
+    return list(dict.fromkeys(name for path in paths for name in with_parents(path)))
 
 
 def is_label_studio(content: Any) -> bool:
@@ -176,6 +180,7 @@ def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
             done = [each for each in task["annotations"] if not each.get("was_cancelled")]
             for annotation in [each for each in done if each.get("ground_truth")] or done or [None]:
                 row: Any = {"image": image, "annotation_id": annotation and 1, "annotator": ""}
+                row |= _split_keys(task["data"])
                 for result in annotation["result"] if annotation else []:
                     if found := _names(result.get("value", {})):
                         row.setdefault(result["from_name"], []).extend(found)
@@ -222,16 +227,17 @@ def by_majority(images: list[str], cells: list[str]) -> tuple[list[str], int]:
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #4c3d27d9
 _OTHER_TOOLS = {
-    "LabelMe": "shapes", "VGG Image Annotator": "_via_img_metadata", "Labelbox": "data_row",
+    "LabelMe, for one image (name its folder instead)": "shapes",
+    "VGG Image Annotator": "_via_img_metadata", "Labelbox": "data_row",
     "Datumaro": "dm_format_version", "Supervisely": "objects",
 }  # fmt: skip
 
 
-def exported_frame(kind: str, data: bytes, path: Path, encoding: str | None) -> pd.DataFrame:
+def exported_frame(kind: str, text: str, path: Path) -> pd.DataFrame:
     """The table in a file of XML, JSON or JSON Lines."""
     if kind == "XML":
-        return cvat_frame("".join(text_lines(data, path, encoding)), path)
-    content = read_json_text(data, path, encoding)
+        return cvat_frame(text, path)
+    content = parse_json(text, path)
     if is_coco(content):
         return coco_frame(content, path)
     if is_label_studio(content):
