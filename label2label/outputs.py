@@ -56,8 +56,8 @@ def _is_taken(path: Path) -> bool:
 
 def _refusal(path: Path) -> UserError:
     return UserError(
-        f"{path} exists, and was edited or not written by this command. Choose another name, or "
-        "give --overwrite."
+        f"{path} exists, and was edited, or written by another command or for another model. "
+        "Choose another name, or give --overwrite."
     )
 
 

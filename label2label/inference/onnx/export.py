@@ -11,6 +11,7 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,16 @@ from ...data.image_cache import try_decoding
 from ...data.splits import first_drawn
 from ...data.table import LabelTable
 from ...errors import UserError
-from ...evaluation.metrics import metrics
 from .exported import check_pixels, distance, export_thresholds, metadata
-from .graph import quantise, to_onnx
+from .graph import quantise, quantise_weights, to_onnx
+from .rounding_cost import RoundingCost, moved_thresholds, rounding_cost
 from .runtimes import installed, milliseconds, need, open_session
+from ..thresholds import Threshold
 from ..torch_model import TorchModel
 from ...models.fast.copies import apply
 from ...outputs import BLANK_CHECKSUM, EXPORT_MARK, check_output, output, signed
 from ...runs.folder import RunFolder
+from ...runs.run import Run
 from ...training.hardware import returning_freed_memory
 
 # %% ../../../nbs/lib/inference/onnx/export.ipynb #979f85b9
@@ -109,100 +112,125 @@ def _check_fp32(model: TorchModel, path: Path, photos: np.ndarray | None) -> dic
     return {"scores": known[0].tolist(), "tolerance": _FP32_TOLERANCE, "failed": failed}
 
 # %% ../../../nbs/lib/inference/onnx/export.ipynb #7b499e24
-def _check_int8(
-    model: TorchModel, table: LabelTable, files: dict[str, Path], fp32: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The int8 file's `check`, and what its rounding costs."""
-    split, patterns = "val" if "val" in table.split else "train", check_pixels(model.framing)
-    rows = _sample(table, split, _MEASURED)
-    exact = np.concatenate(
-        list(map(open_session(files["fp32"], "onnxruntime"), _pixels(model, table, rows)))
-    )
-    ran = {
-        name: found
-        for name in installed()
-        if (found := _run(files["int8"], name, _pixels(model, table, rows), [patterns]))
-    }
-    gaps = {name: distance(found[0], exact, model.kind) for name, found in ran.items()}
-    sound = [name for name in ran if gaps[name] <= 2 * min(gaps.values()) + _FP32_TOLERANCE]
+@dataclass(frozen=True)
+class _Int8Trial:
+    """An int8 file, after it was run on real images."""
+
+    check: dict[str, Any]  # for its metadata
+    scores: np.ndarray  # on the runtime that `load` would use
+    cost: RoundingCost
+
+
+def _try_int8(
+    model: TorchModel, path: Path, table: LabelTable, exact: np.ndarray, fp32_check: dict[str, Any]
+) -> _Int8Trial:
+    """Run the file at `path` on all of `table`, for which fp32 gave the `exact` scores."""
+    rows = np.arange(len(table.images))
+    on_photos = {}
+    on_patterns = {}
+    for name in installed():
+        outputs = _run(path, name, _pixels(model, table, rows), [check_pixels(model.framing)])
+        if outputs:
+            on_photos[name], on_patterns[name] = outputs
+    gaps = {name: distance(scores, exact, model.kind) for name, scores in on_photos.items()}
+    sound = [name for name in gaps if gaps[name] <= 2 * min(gaps.values()) + _FP32_TOLERANCE]
     if not sound:
         raise UserError("No runtime can run this model in int8. Leave out --int8.")
-    known = ran[sound[-1]][1]
-    spread = 2.5 * distance(ran[sound[0]][1], known, model.kind)
-    tolerance = max(0.1, spread if len(sound) > 1 else distance(known, fp32["scores"], model.kind))
+
+    known = on_patterns[sound[-1]]
+    if len(sound) > 1:
+        tolerance = 2.5 * distance(on_patterns[sound[0]], known, model.kind)
+    else:
+        tolerance = distance(known, fp32_check["scores"], model.kind)
     failed = [name for name in installed() if name not in sound]
-
+    check = {"scores": known.tolist(), "tolerance": max(0.1, tolerance), "failed": failed}
     truth = table.values[rows][:, [table.labels.index(name) for name in model.labels]]
-    scores = {"fp32": exact, "int8": ran[sound[0]][0]} | {
-        f"int8_{name}": ran[name][0] for name in sound[1:]
-    }
-    price: dict[str, Any] = {}
-    for name, own in scores.items():
-        figures = metrics(own.clip(0, 1) if model.kind != "score" else own, truth, model.kind)
-        price |= {
-            f"{metric}_{name}": figures[metric] for metric in ("error", "mAP") if metric in figures
-        }
-    price["measured_on"] = (
-        f"{len(rows):,} {'validation' if split == 'val' else split + 'ing'} images"
+    scores = on_photos[sound[0]]
+    return _Int8Trial(check, scores, rounding_cost(model, exact, scores, truth))
+
+
+def _write_int8(
+    model: TorchModel, source: Path, path: Path, table: LabelTable, fp32_check: dict[str, Any]
+) -> tuple[_Int8Trial, np.ndarray, dict[str, Any]]:
+    """Write `source` to `path` in int8. Return its trial, fp32's scores, and a description."""
+    validation = _sample(table, "val", _MEASURED)
+    training = _sample(table, "train", _MEASURED - len(validation))
+    rows = np.append(validation, training)
+    exact = np.concatenate(
+        list(map(open_session(source, "onnxruntime"), _pixels(model, table, rows)))
     )
-    if (cost := price["mAP_fp32"] - min(price[f"mAP_{name}"] for name in scores)) > 1:
-        warnings.warn(
-            f"int8 costs this model {cost:.1f} points of mAP on {price['measured_on']}. "
-            + "So few give only a rough figure. " * (len(rows) < 100)
-            + "If that is too much, export it without --int8.",
-            stacklevel=4,
+
+    rounding = "weights and arithmetic"
+    quantise(source, path, _pixels(model, table, _sample(table, "train", _CALIBRATION)))
+    trial = _try_int8(model, path, table.take(rows), exact, fp32_check)
+    if not trial.cost.is_small:
+        rounding = "weights only, since integer arithmetic changed too many tags"
+        quantise_weights(source, path)
+        trial = _try_int8(model, path, table.take(rows), exact, fp32_check)
+    if trial.cost.is_too_high:
+        raise UserError(
+            f"In int8 this model changes {trial.cost.changed_share:.0f} % of its tags, and loses "
+            f"{trial.cost.f1_loss:.1f} points of macro F1. Export it without --int8."
         )
-    return {"scores": known.tolist(), "tolerance": tolerance, "failed": failed}, dict(
-        sorted(price.items())
-    )
+    measured_on = f"{len(validation):,} validation and {len(training):,} training images"
+    return trial, exact, {"rounded": rounding, "measured_on": measured_on} | trial.cost.figures
 
-
+# %% ../../../nbs/lib/inference/onnx/export.ipynb #a4331f00
 def export(
     model: TorchModel,
-    run: RunFolder | None,
+    run: Run | None,
     out: Path,
     int8: bool,
     overwrite: bool,
     labels: Any,
     images: Any,
-    threshold: Any = None,
+    threshold: Threshold | None = None,
 ) -> dict[str, Any]:
     """Write `model` as an ONNX file and describe it. `Model.export` explains the options."""
-    onnx, precision, price = need("onnx"), "int8" if int8 else "fp32", dict[str, Any]()
-    check_output(out, EXPORT_MARK, overwrite)
+    onnx = need("onnx")
+    origin = f"label2label weights {run.weights_digest() if run else 'of no run'}"
+    check_output(out, origin.encode(), overwrite)
     thresholds = export_thresholds(model, threshold)
     if int8 and not run:
         raise UserError("int8 is calibrated on training images, and this model has none.")
     table = run.table(labels, images) if int8 and run else None
     photos = _some_images(model, run, labels, images or (table and table.root))
+
+    about_rounding: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as folder, returning_freed_memory():
-        files = {name: Path(folder) / f"{name}.onnx" for name in ("fp32", "int8")}
-        _write_graph(model, files["fp32"])
-        check = _check_fp32(model, files["fp32"], photos)
+        path = Path(folder) / "fp32.onnx"
+        _write_graph(model, path)
+        check = _check_fp32(model, path, photos)
         if table:
-            calibration = _pixels(model, table, _sample(table, "train", _CALIBRATION))
-            quantise(files["fp32"], files["int8"], calibration)
-            check, price = _check_int8(model, table, files, check)
-        graph = onnx.load(files[precision])
+            source = path
+            path = Path(folder) / "int8.onnx"
+            trial, exact, about_rounding = _write_int8(model, source, path, table, check)
+            check = trial.check
+            stored = thresholds["thresholds"]
+            for name in stored.keys() - {"given"}:  # the user's own numbers stay
+                stored[name] = moved_thresholds(stored[name], exact, trial.scores, model.kind)
+        graph = onnx.load(path)
         runtime = next(name for name in installed() if name not in check["failed"])
-        speed = milliseconds(
-            open_session(files[precision], runtime), check_pixels(model.framing, 1)
-        )
+        speed = milliseconds(open_session(path, runtime), check_pixels(model.framing, 1))
     for name in check["failed"]:
-        message = (
-            f"{name} gives wrong scores for this file. Do not run it there; `predict` will not."
-        )
-        warnings.warn(message, stacklevel=3)
-    graph.producer_name, graph.producer_version = EXPORT_MARK.decode(), "2"
-    graph.doc_string = BLANK_CHECKSUM
+        message = f"{name} gives wrong scores for this file."
+        warnings.warn(f"{message} Do not run it there; `predict` will not.", stacklevel=3)
+
+    graph.producer_name = EXPORT_MARK.decode()
+    graph.producer_version = "2"
+    graph.doc_string = f"{BLANK_CHECKSUM} {origin}"
     onnx.helper.set_model_props(graph, metadata(model, check, thresholds))
-    with output(out, EXPORT_MARK, overwrite) as file:
+    with output(out, origin.encode(), overwrite) as file:
         size = file.write(signed(graph.SerializeToString()))
-    inputs = (
-        "test patterns only; for real images, give --images"
-        if photos is None
-        else "the run's images"
-    )
-    about = {"file": str(out), "megabytes": size / 1e6, "precision": precision}
-    about |= {"milliseconds_per_image": speed, "timed_on": f"{runtime}, here, one image at a time"}
-    return about | {"checked_on": f"{' and '.join(installed())}, with {inputs}"} | price
+    inputs = "the run's images"
+    if photos is None:
+        inputs = "test patterns only; for real images, give --images"
+    return {
+        "file": str(out),
+        "megabytes": size / 1e6,
+        "precision": "int8" if int8 else "fp32",
+        "milliseconds_per_image": speed,
+        "timed_on": f"{runtime}, here, one image at a time",
+        "checked_on": f"{' and '.join(installed())}, with {inputs}",
+        **about_rounding,
+    }
