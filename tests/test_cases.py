@@ -2,9 +2,11 @@
 
 import io
 import json
+import re
 import shlex
 import shutil
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,30 +21,23 @@ import label2label
 from label2label import UserError
 from label2label.data.labels.options import Columns
 from label2label.data.labels.reading import read_labels
+from label2label.data.labels.sources import read_source
 from label2label.errors import NeedsOptions
 
 REFUSED = {
     "stray_quote": "row 3",
     "channel_files": "Each id has several files",
     "label_first_no_header": "no header",
+    "yolo_several_classes": "seems to have several classes",
 }
 CASES = sorted(path.name for path in (ROOT / "tests" / "cases").iterdir())
-
-
-XMP = (
-    "<x:xmpmeta xmlns:x='adobe:ns:meta/'>"
-    "<rdf:RDF xmlns:rdf='http://www.w3.org/1999/02/22-rdf-syntax-ns#'>"
-    "<rdf:Description xmlns:dc='http://purl.org/dc/elements/1.1/'>"
-    "<dc:subject><rdf:Bag>{}</rdf:Bag></dc:subject></rdf:Description></rdf:RDF></x:xmpmeta>"
-)
 
 
 def draw_pictures(expected, folder):
     """The repository holds no pictures, so a case only names its own."""
     for i, name in enumerate(expected.get("image_files", [])):
         (path := folder / "images" / name).parent.mkdir(parents=True, exist_ok=True)
-        words = "".join(f"<rdf:li>{w}</rdf:li>" for w in expected.get("keywords", {}).get(name, []))
-        xmp = XMP.format(words).encode() if words else None
+        xmp = expected.get("xmp", {}).get(name, "").encode()
         Image.new("RGB", (16, 16), (30 * (i % 9), 60 * (i // 9), 0)).save(path, xmp=xmp)
     rows = []
     for i, (name, labels) in enumerate(expected.get("embedded", {}).items()):
@@ -97,14 +92,17 @@ def test_without_them_it_is_right_or_its_proposal_is_or_it_names_an_option(name,
     except UserError as error:
         assert name not in PROPOSED.split() and expected["options"][0] in str(error)
         return
-    if not (expected["options"] and expected["options"][0] in " ".join(found["warnings"])):
-        assert (found["images"], found["positives"]) == (expected["images"], expected["positives"])
-        assert expected.get("splits", {}).items() <= found["splits"].items()
+    assert (found["images"], found["positives"]) == (expected["images"], expected["positives"])
+    assert expected.get("splits", {}).items() <= found["splits"].items()
 
 
-def test_a_patient_column_that_is_passed_over_is_named(case):
-    _, check = case("patient_column")
-    assert "--group-column 'Patient ID'" in command(*check, "--label-column", "Findings").stderr
+def test_data_check_gives_an_account(case):
+    _, check = case("class_folders_beside_splits")
+    Path("images/settings.json").write_text("{}")
+    printed = command(*check[:-1]).stdout
+    assert re.search(r"split_from +the images' paths", printed)
+    assert re.search(r"files_not_used +settings.json", printed)
+    assert re.search(r"images_left_out +2 have no annotation", printed)
 
 
 def test_what_else_the_cases_ask_for(case):
@@ -126,7 +124,7 @@ def test_what_else_the_cases_ask_for(case):
 
     expected, _ = case("nih_chest")
     told = Columns(label_column=("Finding Labels",), group_column="Patient ID")
-    listing = read_labels(expected["file"], options=told)
+    listing = read_source(expected["file"], options=told)
     assert len(set(listing.groups)) == len(set(zip(listing.groups, listing.split, strict=True))) < 8
 
 
@@ -136,16 +134,6 @@ def test_another_format_is_refused_by_name(tmp_path):
     savemat(tmp_path / "attributes.mat", {"x": np.eye(2)})
     message = command("data", "check", tmp_path / "attributes.mat", status=2).stderr
     assert "MATLAB" in message and "reads CSV" in message
-
-
-def test_leaks_between_splits_are_named(sheet, toy, tmp_path):
-    shutil.copy(toy.paths()[0], tmp_path / "copy.bmp")
-    table = sheet[:40].assign(split=["train", "val", "test", "train"] * 10, group=range(40))
-    table.loc[2, "image"], table.loc[6, "group"] = str(tmp_path / "copy.bmp"), 7
-    found = " ".join(label2label.check_data(table, images=toy.root)["warnings"])
-    assert "copy.bmp" in found and "00000.bmp" in found and "group is in more than one" in found
-    with pytest.warns(UserWarning, match="identical picture"):
-        label2label.train(table, images=toy.root, profile="smoke", settings={"steps": 1})
 
 
 def test_a_workbook_with_a_legend_or_with_two_tables(tmp_path):

@@ -1,17 +1,21 @@
 """`--init` neither forgets nor leaks, and `compare` and `review` use the right labels."""
 
 import io
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy.special import expit
 from support import command
 
 import label2label
 from label2label import UserError
 from label2label.analysis.review import Review
+from label2label.evaluation.metrics import metrics
+from label2label.runs.run import Run
 
 QUICK = {"profile": "smoke", "method": "fc", "settings": {"steps": 4}}
 FROZEN = {"backbone": "tiny", "size": 48, "steps": 30, "precision": "fp32", "lr": 0.01}
@@ -42,10 +46,45 @@ def test_renamed_photos_keep_their_splits(sheet, renamed, toy):
 
 def test_a_chain_of_runs_never_tests_on_an_ancestors_training_images(sheet, renamed, toy):
     first = label2label.train(sheet[:120], images=toy.root, **QUICK)
-    with pytest.warns(UserWarning, match="86 images that .* learned from are not in these labels"):
-        second = label2label.train(sheet[120:], images=toy.root, init=first)
+    second = label2label.train(sheet[120:], images=toy.root, init=first)
     third = label2label.train(renamed, init=second)
-    assert pictures(third, "test") == pictures(first, "test") | pictures(second, "test")
+    assert pictures(third, "test") == pictures(second, "test") > pictures(first, "test")
+
+
+def test_new_images_alone_are_trained_with_the_earlier_ones(sheet, toy, tmp_path):
+    first = label2label.train(sheet[:120], images=toy.root, **QUICK)
+    new = sheet[120:][["image", "red disc"]].assign(horse=1 - sheet["red disc"])
+    new.to_csv(labels := tmp_path / "new.csv", index=False)
+    how = ["--images", toy.root, "--init", first.folder, "--out", tmp_path / "second"]
+    printed = command("train", labels, *how).stdout
+    second = Run(tmp_path / "second")
+    table = second.table()
+    assert pictures(second, "train") > pictures(first, "train")
+    assert set(table.labels) == {*toy.labels, "horse"}
+    assert (table.values[:80, 2:] == -1).all() and (table.values[80:, 1] == -1).all()
+
+    earlier_test = first.table().take(first.table().rows("test"))
+    scores = label2label.predict(second, earlier_test.paths())[list(toy.labels)].to_numpy()
+    ours = metrics(scores, earlier_test.values, "probability")["mAP"]
+    assert re.search("earlier_test_images +24", printed)
+    assert f"{ours:.2f} (its parent: {first.metrics['mAP']:.2f})" in printed
+
+
+def test_it_refuses_if_the_earlier_images_are_gone(project, sheet, toy, tmp_path):
+    """The camera has used their names again, for other photos."""
+    for name, path in zip(sheet["image"][:100], toy.paths(slice(100, 200)), strict=True):
+        shutil.copy(path, tmp_path / name)
+    others = sheet[100:].assign(image=sheet["image"][:100].to_numpy())
+    with pytest.raises(UserError, match="would forget.*Put them back"):
+        label2label.train(others, images=tmp_path, init=project)
+
+
+def test_photos_that_were_saved_again_in_place_keep_their_splits(project, sheet, tmp_path):
+    for name in sheet["image"][:100]:
+        Image.open(tmp_path / name).resize((60, 60)).save(tmp_path / name)
+    again = sheet[:100].assign(image="./" + sheet["image"], group=range(100))
+    second = label2label.train(again, images=tmp_path, init=project)
+    assert second.split()[1].tolist() == project.split()[1].tolist()
 
 
 def test_transfer_does_not_forget_the_images_that_it_is_not_given(sheet, toy):

@@ -42,8 +42,9 @@ def test_twelve_bit_colour_keeps_every_bit(kind, tmp_path):
         write_png(path, values if kind == "png" else np.dstack([values, opaque]))
     else:
         tifffile.imwrite(path, values, **{"compression" if kind == "zlib" else "byteorder": kind})
-    for pixels in TWELVE_BITS.read(path), open_image(path):
-        np.testing.assert_array_equal(pixels, (values / 4095 * 255).round())
+    np.testing.assert_array_equal(TWELVE_BITS.read(path), (values / 4095 * 255).round())
+    with pytest.raises(UserError, match="--value-range=0,4095"):
+        open_image(path)
     assert Framing(8, 8).read(path).max() < 16  # as runs of formats 1 and 2 read it
 
 
@@ -76,18 +77,40 @@ def test_one_scale_serves_a_run_and_its_export(sheet, toy, tmp_path, capfd):
         for brightest in 1000, 4000, 16_000, 60_000:
             (frame := np.full((48, 48), 1000, np.uint16))[0, 0] = brightest
             assert model.framing.read(frame)[9, 9, 0] == 62
-        with pytest.warns(UserWarning, match="clipped with the value range 0 to 4095"):
+        with pytest.raises(UserError, match="outside the value range 0 to 4095"):
             model.predict(frame * 10)
 
 
-def test_a_model_without_a_range_says_that_it_guesses():
-    run = label2label.train("toy", method="fc", profile="smoke")
-    with pytest.warns(UserWarning, match="own brightest pixel.*--value-range"):
-        guessed = label2label.predict(run, VALUES // 8)
-    told = label2label.load(run, value_range=4095).predict(VALUES // 8)
-    expected = label2label.predict(run, (VALUES // 8 / 4095 * 255).round().astype(np.uint8))
+def test_a_model_without_a_range_uses_the_formats_or_refuses():
+    model = label2label.load(run := label2label.train("toy", method="fc", profile="smoke"))
+    twelve_bits = np.tile(VALUES, (6, 6, 1))
+    for values, white in (twelve_bits * 8, 65_535), (twelve_bits / 8190, 1):
+        hot = values.copy()
+        hot[0, 0] = 65_535
+        expected = (values / white * 255).round()
+        np.testing.assert_array_equal(model.framing.read(hot)[9:-9, 9:-9], expected[9:-9, 9:-9])
+    for hot_pixel in 0, 65_535:
+        twelve_bits[0, 0] = hot_pixel
+        with pytest.raises(UserError, match="--value-range=0,4095"):
+            model.predict(twelve_bits)
+    told = label2label.load(run, value_range=4095).predict(VALUES)
+    expected = model.predict((VALUES / 4095 * 255).round().astype(np.uint8))
     pd.testing.assert_frame_equal(told, expected)
-    assert not guessed.equals(told)
+
+
+@pytest.mark.parametrize("orientation", [6, 8])
+@pytest.mark.parametrize("mode", ["L", "P", "RGB", "RGBA", "CMYK", "I;16"])
+def test_an_uncompressed_tiff_with_a_quarter_turn(mode, orientation, tmp_path):
+    grey = np.random.default_rng(0).integers(256, size=(6, 10), dtype=np.uint8)
+    stored = np.rot90(grey, 1 if orientation == 6 else -1).copy()
+    if mode == "I;16":
+        image = Image.fromarray(stored.astype(np.uint16) * 257)
+    else:
+        image = Image.fromarray(stored).convert(mode)
+    image.save(tmp_path / "a.tif", tiffinfo={274: orientation})
+    framing = Framing(6, 10, value_range="format")
+    for source in tmp_path / "a.tif", Image.open(tmp_path / "a.tif"):
+        np.testing.assert_array_equal(framing.read(source)[..., 0], grey)
 
 
 def test_a_large_deep_image_takes_a_few_bytes_a_pixel(tmp_path):

@@ -1,5 +1,8 @@
 """An int8 file gives the run's answers on both runtimes, and a runtime that does not is caught."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.special import expit, logit
@@ -36,8 +39,14 @@ def with_fault(fault, module, monkeypatch):
 
 
 def test_it_says_its_price_and_both_runtimes_agree_with_the_run(model, about, toy):
-    assert about["measured_on"] == "96 validation images" and "run's images" in about["checked_on"]
-    assert about["mAP_fp32"] == pytest.approx(model.run.record["validation"]["mAP"], abs=0.01)
+    assert about["measured_on"] == "96 validation and 864 training images"
+    assert "run's images" in about["checked_on"]
+    measured = toy.paths(toy.split != "test")
+    exact, rounded = (
+        each.tag(measured)["tags"].map(set) for each in (model, label2label.load(about["file"]))
+    )
+    assert about["images_with_other_tags"] == pytest.approx((exact != rounded).sum(), abs=2)
+    assert label2label.load(about["file"]).thresholds() != model.thresholds()
     paths = toy.paths(toy.rows("test"))
     ours = model.predict(paths).iloc[:, 1:]
     assert ours.std().min() > 0.15
@@ -72,9 +81,26 @@ def test_a_runtime_that_fails_on_real_images_is_named_in_the_file(model, tmp_pat
         label2label.load(tmp_path / "model.onnx", runtime="openvino")
 
 
-def test_a_high_price_is_a_warning(model, tmp_path, monkeypatch):
+def test_a_high_price_is_avoided_or_refused(model, tmp_path, monkeypatch):
     quantise = export.quantise
-    dim = lambda source, path, batches: quantise(source, path, [next(batches) // 16 + 120])  # noqa: E731
-    monkeypatch.setattr(export, "quantise", dim)
-    with pytest.warns(UserWarning, match="int8 costs this model .* points of mAP"):
-        model.export(tmp_path / "model.onnx", int8=True)
+
+    def badly(source, path, batches=None):
+        quantise(source, path, [np.full((2, 48, 48, 3), [120, 125, 130], np.uint8)])
+
+    monkeypatch.setattr(export, "_MEASURED", 200)
+    monkeypatch.setattr(export, "quantise", badly)
+    about = model.export(tmp_path / "model.onnx", int8=True)
+    assert about["rounded"].startswith("weights only") and about["percent_of_tags_changed"] < 1
+    monkeypatch.setattr(export, "quantise_weights", badly)
+    with pytest.raises(UserError, match="points of macro F1. Export it without --int8"):
+        model.export(tmp_path / "other.onnx", int8=True)
+    assert not (tmp_path / "other.onnx").exists()
+
+
+def test_an_export_replaces_only_that_of_the_same_run(model, about, tmp_path):
+    path = Path(shutil.copy(about["file"], tmp_path))
+    other = label2label.train("toy", method="fc", profile="smoke")
+    with pytest.raises(UserError, match="another model.*--overwrite"):
+        label2label.export(other, path)
+    assert path.read_bytes() == Path(about["file"]).read_bytes()
+    assert model.export(path)["precision"] == "fp32"

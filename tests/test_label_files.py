@@ -13,6 +13,7 @@ from PIL import Image
 from label2label import UserError, evaluate
 from label2label.data.labels.options import Columns
 from label2label.data.labels.reading import read_labels
+from label2label.data.labels.sources import read_source
 from label2label.data.registry import load_dataset
 from label2label.data.text import as_text
 from label2label.errors import MOST_BYTES, MOST_LABELS
@@ -22,7 +23,7 @@ FRAME = pd.read_csv(io.StringIO(WIDE))
 SAME = {
     "wide": WIDE,
     **{f"separator {s!r}": WIDE.replace(",", s) for s in (";", "\t", " ", "   ", " , ", "|")},
-    **{name: WIDE.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le")},
+    **{name: WIDE.encode(name) for name in ("utf-8-sig", "utf-16")},
     "crlf": WIDE.replace("\n", "\r\n"),
     "cr": WIDE.replace("\n", "\r"),
     "title": "Étiquettes, été\nImage labels\n\n".encode("cp1252") + WIDE.encode(),
@@ -127,7 +128,7 @@ def test_ids_and_another_image_folder(folder, tmp_path_factory):
 
 def test_splits_and_groups():
     frame = pd.DataFrame({"image": [f"{i}.jpg" for i in range(90)], "Hat": 1})
-    grouped = read_labels(frame.assign(Group=np.arange(90) // 3))
+    grouped = read_source(frame.assign(Group=np.arange(90) // 3))
     assert grouped.labels == ("Hat",) and set(grouped.split) == {"train", "val", "test"}
     assert (grouped.split.reshape(30, 3) == grouped.split[::3, None]).all()
     given = read_labels(frame.assign(split=["Train", "validation", "TEST"] * 30))
@@ -148,6 +149,8 @@ def test_splits_and_groups():
         ("image,A,B\na.jpg,1,0\nb.jpg,1", "row 3.*cut off"),
         ("image,A\n", "lists no image"),
         ("", "no table"),
+        (WIDE.encode("utf-16-le"), "--encoding utf-16-le"),
+        ("image,,B\na.jpg,1,0\nb.jpg,0,1\nc.jpg,0,1", "no heading"),
         (b"\xd0\xcf\x11\xe0\0\0", "not a workbook"),
         (b"PK\x03\x04 cut off", "damaged"),
     ],

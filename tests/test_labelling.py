@@ -1,7 +1,10 @@
 """The loop of labelling: corrections, suggestions, their pages in a browser, and targets."""
 
+import html
+import re
 import shlex
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ from support import command
 import label2label
 from label2label import UserError
 from label2label.analysis.review import Review
+from label2label.data.labels.reading import read_scores
 from label2label.data.registry import load_dataset
 from label2label.runs.run import Run
 
@@ -185,3 +189,66 @@ def test_a_target_or_a_file_of_thresholds_reaches_tags_exports_and_evaluate(toy,
     assert list(model.tag(paths, threshold=tmp_path / "own.csv")["tags"]) == list(tags)
     command("export", run.folder, "--out", tmp_path / "m.onnx", "--threshold", target)
     assert label2label.load(tmp_path / "m.onnx").thresholds() == pytest.approx(dict(own))
+
+
+@pytest.mark.parametrize("name", ["second", "cafe\u0301"])
+def test_a_correction_reaches_the_very_picture_or_is_refused(name, project, toy, tmp_path):
+    """A second folder has other photos under the names of the labelled ones."""
+    (second := tmp_path / name).mkdir()
+    for image, path in zip(toy.images[:6], toy.paths(slice(300, 306)), strict=True):
+        shutil.copy(path, second / image)
+    label2label.suggest(project / "run", second, file := tmp_path / "next.csv", count=6)
+    filled = pd.read_csv(file).assign(眼镜=1)
+    before = load_dataset(project / "labels.csv", **COLUMNS)
+    for table in filled, filled.drop(columns="image_checksum"):
+        table.to_csv(file, index=False)
+        after = load_dataset(project / "labels.csv", **COLUMNS, corrections=file)
+        assert (after.values[:200] == before.values).all()
+        assert {path.parent for path in after.paths()[200:]} == {second}
+
+        second.rename(tmp_path / "renamed")
+        with pytest.raises(UserError, match="there is no image"):
+            load_dataset(project / "labels.csv", **COLUMNS, corrections=file)
+        (tmp_path / "renamed").rename(second)
+
+    filled.to_csv(file, index=False)
+    shutil.copy(toy.paths()[400], second / toy.images[0])
+    with pytest.raises(UserError, match="has changed since this correction was made"):
+        load_dataset(project / "labels.csv", **COLUMNS, corrections=file)
+
+
+def test_the_printed_command_keeps_every_option(sheet, toy, tmp_path, no_kernels, monkeypatch):
+    monkeypatch.setattr(
+        "label2label.analysis.review.find_suspects",
+        lambda z, truth: (0.9 * np.eye(*z.shape), np.ones(z.shape[1], bool)),
+    )
+    monkeypatch.chdir(tmp_path)
+    table = pd.concat([sheet[:30], sheet[:1].assign(image="gone.png")])
+    table.to_csv("old.csv", index=False)
+    table.to_csv("new.csv", index=False)
+    Path("fix.csv").write_text(f"image,label,value\n{toy.images[9]},red disc,?")
+    how = {"profile": "transfer", "method": "fc", "settings": FROZEN, "pilot": True}
+    run = label2label.train("old.csv", images=toy.root, **how)
+    page = label2label.review(run, "page.html", labels="new.csv", corrections="fix.csv")
+    words = shlex.split(
+        html.unescape(re.search("<pre>(label2label .*)</pre>", page.read_text())[1])
+    )
+    assert words[2:5] == [str(tmp_path / "new.csv"), "--images", str(toy.root)]
+    assert words[5:7] == ["--corrections", str(tmp_path / "fix.csv")]
+    assert "--skip-bad-images" in words
+
+
+def test_a_file_name_with_a_line_break_survives(project, browser, toy, tmp_path, monkeypatch):
+    (odd := tmp_path / "odd").mkdir()
+    names = ["two\nlines.bmp", "return\rkey.bmp"]
+    for name, path in zip(names, toy.paths(slice(300, 302)), strict=True):
+        shutil.copy(path, odd / name)
+    command("predict", project / "run", odd, "--out", tmp_path / "scores.csv")
+    assert {Path(name).name for name in read_scores(tmp_path / "scores.csv").images} == set(names)
+
+    label2label.suggest(project / "run", odd, tmp_path / "next.html", count=2)
+    page = opened(browser, tmp_path / "next.html")
+    for card in page.locator("figure").all():
+        card.get_by_text("Accept").click()
+    table = download_and_train(page, tmp_path, monkeypatch)[1].table()
+    assert {path.name for path in table.paths()[200:]} == set(names)

@@ -144,7 +144,7 @@ def assert_is_the_data_set(table):
     assert table.split[order].tolist() == SPLITS.tolist() and len(table.labels) == 3
 
 
-@pytest.mark.filterwarnings("error", "ignore:.*Windows-1252")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("saved", SAVED)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_gives_the_same_table_however_it_was_saved(layout, saved, tmp_path):
@@ -187,7 +187,9 @@ def test_a_folder_with_no_layout_or_with_two(tmp_path):
         load_dataset(tmp_path)
     for i, name in enumerate(["cats/a", "dogs/b"]):
         writer.put(f"{name}.png", picture(i)), writer.put(f"{name}.txt", "outdoors")
-    with pytest.raises(UserError, match="--layout tags .* or --layout classes"):
+    assert load_dataset(tmp_path).labels == ("outdoors",)
+    writer.put("labels.csv", "image,Hat\na.png,1\n")
+    with pytest.raises(UserError, match="--layout tags .* or --layout files"):
         load_dataset(tmp_path)
     with pytest.warns(UserWarning, match="1 image.* no annotation.*a.png"):
         assert load_dataset(tmp_path, layout="classes").labels == ("cats", "dogs")
@@ -235,7 +237,12 @@ def test_label_studio_taxonomies_and_votes(tmp_path):
         task("b.jpg", [shirt, trousers], [trousers]),
     ]
     with pytest.warns(UserWarning, match="disagree on 't' for 2 image"):
-        assert read(tmp_path, tasks) == {"Shirt/Red": [1, -1], "Trousers/Red": [0, 1]}
+        assert read(tmp_path, tasks) == {
+            "Shirt": [1, -1],
+            "Shirt/Red": [1, -1],
+            "Trousers": [0, 1],
+            "Trousers/Red": [0, 1],
+        }
 
 
 def test_lvis_leaves_unverified_categories_unknown(tmp_path):

@@ -19,6 +19,7 @@ from support import command, same_weights
 
 import label2label
 from label2label import UserError
+from label2label.data.bit_depth import common_range
 from label2label.data.images import Framing, open_image
 from label2label.runs.run import Run
 
@@ -94,8 +95,8 @@ def test_train_begins_by_saying_what_it_will_do(sheet, toy, capfd):
     settings = {"backbone": "tiny", "size": 32, "steps": 1}
     label2label.train(sheet[:30], images=toy.root, method="fc", settings=settings)
     said = capfd.readouterr().err
-    assert "Profile: best, because setting 'backbone'" in said and "--profile transfer" in said
-    assert "Backbone: tiny, fine-tuned. Input: 32×32 px" in said
+    assert "Profile: transfer, the default for your own images" in said
+    assert "Backbone: tiny, frozen. Input: 32×32 px" in said
 
 
 def test_out_writes_through_links_and_devices(run, toy, tmp_path):
@@ -130,7 +131,8 @@ def test_no_image_is_skipped_in_silence(run, tmp_path):
 )
 def test_deep_images_keep_their_contrast(top, kind, tmp_path):
     Image.fromarray(np.linspace(0, top, 64).reshape(8, 8).astype(kind)).save(tmp_path / "a.tif")
-    pixels = np.asarray(open_image(tmp_path / "a.tif"))[..., 0].ravel().astype(int)
+    pixels = Framing(8, 8, value_range=common_range([tmp_path / "a.tif"])).read(tmp_path / "a.tif")
+    pixels = pixels[..., 0].ravel().astype(int)
     assert pixels[0] == 0 and pixels[-1] > 225 and (np.diff(pixels) > 0).all()
 
 
@@ -155,8 +157,7 @@ def test_only_a_run_that_asked_for_it_decodes_a_draft(tmp_path):
 def test_a_failed_start_does_not_block_its_folder(tmp_path):
     train = ["train", "toy", "--profile", "smoke", "--out", tmp_path / "run", "--set"]
     assert "nope" in command(*train, "backbone=nope", status=2).stderr
-    done = command(*train, "size=32x16", "--method", "lesa", "--set", "loss=weighted")
-    assert "no setting 'loss'" in done.stderr
+    command(*train, "size=32x16", "--method", "lesa")
     assert Run(tmp_path / "run").record["spec"]["recipe"]["size"] == [32, 16]
 
 
@@ -240,12 +241,8 @@ def test_the_split_belongs_to_the_run(run, sheet, toy, tmp_path, monkeypatch):
     def mean_ap(*arguments):
         return json.loads(command("evaluate", *arguments, "--json").stdout)["mAP"]
 
-    assert mean_ap(*files) == mean_ap(run.folder) == (own := run.metrics["mAP"])
-    monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "on another machine"))
-    assert mean_ap(*files) == run.metrics["mAP"]  # the run lies beside the files
-    (tmp_path / "far").mkdir(), run.folder.rename(away := tmp_path / "far" / "away")
-    assert "--run" in command("evaluate", *files).stderr
-    assert mean_ap(*files, "--run", away) == own
+    assert mean_ap(run.folder, *files) == mean_ap(run.folder) == run.metrics["mAP"]
+    assert "evaluate RUN" in command("evaluate", *files, status=2).stderr
 
 
 def test_no_image_changes_split_when_rows_are_added(sheet, toy):

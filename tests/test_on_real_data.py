@@ -11,7 +11,7 @@ import label2label
 from label2label.data.registry import load_dataset
 from label2label.data.splits import first_drawn
 from label2label.evaluation.metrics import threshold_metrics
-from label2label.fitting.request import requested
+from label2label.fitting.request import TrainRequest, resolve
 from label2label.fitting.runner import get_run
 
 pytestmark = pytest.mark.slow
@@ -55,7 +55,7 @@ def test_continuing_matches_training_afresh(real_data):
     earlier_table, found = whole.take(kept).with_labels(np.arange(1, len(whole.labels))), []
     for seed in SEEDS:
         earlier = get_run(
-            requested(earlier_table, None, "cpu", seed, {}, None, None), earlier_table
+            resolve(TrainRequest(profile="cpu", seed=seed), earlier_table), earlier_table
         )
         both = timed("clothing", seed, profile="cpu"), timed("clothing", seed, init=earlier)
         found.append([[run.metrics["error"], run.metrics["mAP"], took] for run, took in both])

@@ -27,12 +27,26 @@ def frame(toy):
 
 def test_the_three_commands_and_a_report_keep_label_names_as_text(frame, tmp_path, no_kernels):
     labels, run, out = tmp_path / "mine.xlsx", tmp_path / "run", tmp_path / "scores.csv"
-    frame.to_excel(labels)
+    with pd.ExcelWriter(labels, engine="openpyxl") as book:
+        frame.to_excel(book)
+        book.sheets["Sheet1"]["B1"].data_type = "s"  # text, as when a person types '=1+1
     command("train", labels, "--profile", "smoke", "--out", run)
     command("predict", run, *frame["image"], "--out", out)
     assert next(csv.reader(out.open(encoding="utf-8"))) == ["image", "'=1+1", *ODD[1:]]
 
-    arguments = ["--scores", out, "--labels", labels, "--split", "test", "--top-k", 1, 3, "--json"]
+    arguments = [
+        run,
+        "--scores",
+        out,
+        "--labels",
+        labels,
+        "--split",
+        "test",
+        "--top-k",
+        1,
+        3,
+        "--json",
+    ]
     done = tool("label2label", "evaluate", *arguments, "--per-label", PYTHONPROFILEIMPORTTIME=1)
     result, own = json.loads(done.stdout), json.loads((run / "metrics.json").read_text())
     assert {name: result[name] for name in own} == pytest.approx(own, abs=0.05)

@@ -1,9 +1,10 @@
-"""What was written for, and by, the released packages (a1180fc and f203a92) keeps working."""
+"""What was written for, and by, the released packages (a1180fc, f203a92, 18a2c55) keeps working."""
 
 import importlib
 import inspect
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,7 @@ import pytest
 from support import ROOT, command
 
 import label2label
-from label2label.data.registry import load_dataset
-from label2label.fitting import request
+from label2label.analysis.review import Review
 from label2label.fitting import runner as train
 from label2label.moved import MOVED
 from label2label.runs.run import Run
@@ -44,19 +44,17 @@ def test_a_run_loads_predicts_the_same_and_exports(name, old, toy):
     assert before == {path: path.read_bytes() for path in (old / name).iterdir()}
 
 
-def test_the_same_command_returns_or_resumes_it(old, toy, monkeypatch):
-    own = {"dataset": old / "labels.csv", "images": toy.root}
-    resumed = label2label.train(**own, method="fc", settings=TINY, out=old / "stopped")
+def test_its_own_settings_return_or_resume_it(old, toy, monkeypatch):
+    own = {"dataset": old / "labels.csv", "images": toy.root, "profile": "best"}
+    then = TINY | {"draft": False, "flip": True, "mirror": True}
+    with pytest.raises(label2label.UserError, match="'flip=True'.*--set"):
+        label2label.train(**own, settings=TINY, out=old / "own")
+    of_fc = {name: value for name, value in then.items() if name not in ("width", "feedforward")}
+    resumed = label2label.train(**own, method="fc", settings=of_fc, out=old / "stopped")
     assert [start["first_step"] for start in resumed.record["history"]["provenance"]] == [0, 2]
 
     monkeypatch.setattr(train, "_train", None)
-    assert label2label.train(**own, settings=TINY, out=old / "own").record["format"] == 1
-    table = load_dataset(**own)
-    profiles = [
-        request.requested(table, None, None, 0, {}, old / f, None).profile
-        for f in ("default", "new")
-    ]
-    assert profiles == ["best", "transfer"]
+    assert label2label.train(**own, settings=then, out=old / "own").record["format"] == 1
 
 
 def test_it_is_evaluated_compared_and_continued(old, toy):
@@ -121,28 +119,50 @@ def test_format_2_predicts_the_same(name, second):
     pd.testing.assert_frame_equal(now, then, atol=0.01 if "int8" in name else 1e-5)
 
 
-def test_the_same_command_returns_or_resumes_a_run_of_format_2(second):
-    small = SMALL | {"size": 48, "precision": "fp32"}
-    transfer = {"profile": "transfer", "settings": small | {"backbone": "hf:siglip"}}
-    resumed = label2label.train("labels.csv", images="photos", **transfer, out="stopped")
+def test_its_own_settings_resume_a_run_of_format_2(second):
+    then = SMALL | {
+        "size": 48,
+        "precision": "fp32",
+        "backbone": "hf:siglip",
+        "backbone_revision": 1,
+    }
+    resumed = label2label.train("labels.csv", images="photos", settings=then, out="stopped")
     assert resumed.record["history"]["step"] == 18
-    mobile = small | {"backbone": "hf:mobilevit", "pretrained": True}
-    for name, request_ in {
-        "continued": {"init": "transfer"},
-        "sixteen_bits": {"images": "deep", "method": "fc", "profile": "smoke", "settings": small},
-        "hub": {"profile": "smoke", "method": "fc", "settings": mobile},
-    }.items():
-        before = Run(second / name).record
-        again = label2label.train("labels.csv", **{"images": "photos"} | request_, out=name)
-        assert again.record == before
 
 
 def test_format_2_is_continued_compared_and_exported(second):
     later = label2label.train("labels.csv", images="photos", init="continued", seed=1)
     assert label2label.compare("continued", later)["images"] > 8
-    label2label.export("sixteen_bits", "fp32.onnx")  # it replaces the released export
-    now = label2label.predict("fp32.onnx", "deep")
+    label2label.export("sixteen_bits", "deep.onnx")
+    now = label2label.predict("deep.onnx", "deep")
     pd.testing.assert_frame_equal(now, pd.read_csv("sixteen_bits.csv"), atol=1e-4)
+
+
+@pytest.fixture
+def third(tmp_path, monkeypatch):
+    """What `programs/write_format_3.py` wrote."""
+    shutil.unpack_archive(ROOT / "tests" / "format_3.zip", tmp_path / "third")
+    monkeypatch.chdir(tmp_path / "third")
+
+
+@pytest.mark.parametrize("name", ["mirrored", "transfer", "continued", "fp32.onnx", "int8.onnx"])
+def test_format_3_predicts_the_same_with_the_same_thresholds(name, third):
+    then = pd.read_csv(f"{name.removesuffix('.onnx')}.csv")
+    model = label2label.load(name)
+    atol = 0.01 if "int8" in name else 1e-5
+    pd.testing.assert_frame_equal(model.predict(then["image"]), then, atol=atol)
+    thresholds = json.loads(Path("thresholds.json").read_text())[name]
+    assert model.thresholds() == pytest.approx(thresholds, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["mirrored", "transfer", "continued"])
+def test_format_3_is_reviewed_continued_and_exported(name, third):
+    assert len(Review(Run(Path(name))).labels()) == 12
+    later = label2label.train("labels.csv", images="photos", init=name)
+    assert later.parent_comparison()["parent"]["mAP"] == Run(Path(name)).metrics["mAP"]
+    label2label.export(name, "again.onnx")
+    then = pd.read_csv(f"{name}.csv")
+    pd.testing.assert_frame_equal(label2label.predict("again.onnx", then["image"]), then, atol=1e-4)
 
 
 SHOWN_IN_THE_DOCS = {

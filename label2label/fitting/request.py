@@ -75,7 +75,7 @@ def settings_implied_by(table: LabelTable, profile: str, given: Settings) -> Set
         settings |= MANY_LABELS
     if profile == "transfer" and len(table.rows("train")) > MANY_IMAGES["head_images"]:
         settings |= MANY_IMAGES
-    if "value_range" not in given:
+    if not given.get("value_range"):
         value_range = common_range(table.paths(table.rows("train"))) or common_range(table.paths())
         settings["value_range"] = value_range
     return settings
@@ -154,13 +154,16 @@ def resolve(request: TrainRequest, table: LabelTable) -> RunSpec:
     """
     profile, reason = _choose_profile(request, table)
     method = request.method or default_method(profile)
-    settings = settings_implied_by(table, profile, request.settings)
+    implied = settings_implied_by(table, profile, request.settings)
+    settings = dict(implied)
     if request.init:
         method = request.method or request.init.identity["spec"]["method"]
         settings |= _settings_inherited_from(request.init, request, table, profile)
     if "test" not in table.split or not request.settings.get("score_test", True):
         settings |= {"score_test": False, "refit": False}  # validation is then the only measure
     settings |= request.settings
+    if not settings.get("value_range"):
+        settings["value_range"] = implied.get("value_range")
 
     spec = specify(table.name, method, profile, request.seed, settings)
     if request.teacher:

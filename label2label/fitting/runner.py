@@ -115,7 +115,8 @@ def _check_owner(run: Run, spec: RunSpec, table: LabelTable) -> None:
         begun = any(run.folder.glob("[cw]*.safetensors")) or run.is_finished(False)
         if begun and not holds(run, spec, table):
             raise UserError(
-                f"{run.folder} holds a run with {_difference(run, spec)}. Choose another folder."
+                f"{run.folder} holds a run with {_difference(run, spec)}. Repeat the command that "
+                "made it, with --set for any default that has changed, or choose another folder."
             )
     elif run.folder.is_file() or any(run.folder.glob("[!.]*")):
         raise UserError(f"{run.folder} is neither a run nor an empty folder. Choose another.")

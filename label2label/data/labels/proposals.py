@@ -133,6 +133,8 @@ def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
         [c for c, role in zip(sheet.columns, roles, strict=True) if role == wanted]
         for wanted in ("label", "undecided")
     )
+    if not all(column.heading for column in undecided):
+        return None
     coordinates = [
         c for c in flags + undecided if re.fullmatch(_COORDINATES, heading_key(c.heading))
     ]

@@ -57,7 +57,8 @@ def _numbers_rows(column: Column) -> bool:
     if key in ("id", "index"):
         return len(set(cells)) == len(cells) or not _holds_values(column, truth)
     if not column.heading:
-        return all(map(str.isdecimal, cells)) or not any(cells)
+        is_flags = len(cells) > 2 and set(cells) <= {"0", "1"}  # a label that lost its heading
+        return (all(map(str.isdecimal, cells)) and not is_flags) or not any(cells)
     return len(cells) > 1 and cells == [str(i + 1) for i in range(len(cells))]
 
 
@@ -227,6 +228,9 @@ def assign(sheet: Sheet, options: Columns, parse: Parser = truth) -> list[str]:
     return found
 
 # %% ../../../nbs/lib/data/labels/roles.ipynb #5794a441
+_NO_HEADING = "a column has cells, and no heading (or in a workbook, a formula without a value)"
+
+
 class Undecided(UserError):
     """Some columns have no role. `roles` has that of each column of `sheet`."""
 
@@ -244,7 +248,7 @@ def _undecided(sheet: Sheet, roles: list[str], parse: Parser) -> UserError:
             reason = f"{sheet.place(rows[0], column.heading)}: {cell!r} is not {WANTED[parse]}"
             if parse is number or _has_a_slip(column):
                 return UserError(f"{sheet.source}, {reason}.")
-        reasons.append(reason if column.heading else "a column has cells, and no heading")
+        reasons.append(reason if column.heading else _NO_HEADING)
     return Undecided(
         f"{sheet.source} needs to be told what some columns are: " + ";\n  ".join(reasons) + ".\n"
         "Name each with --label-column (yes and no, or tags, perhaps with --tag-separator), "
