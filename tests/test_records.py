@@ -147,7 +147,7 @@ def test_no_verdict_that_holds_is_confounded():
     mixed = [
         line for line in lines if (line.get("Basis") or "").startswith(("as published", "rests"))
     ]
-    assert len(mixed) > 8 and "holds" not in {line["Verdict"] for line in mixed}
+    assert len(mixed) > 8 and {line["Verdict"] for line in mixed} <= {"confounded", "inconclusive"}
 
 
 def test_compare_gives_the_runs_own_figures_and_a_reports_interval():

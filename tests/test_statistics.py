@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
 from label2label.data.splits import blocks
-from label2label.evaluation.intervals import paired_gap, verdict
+from label2label.evaluation.intervals import paired_gap
 from label2label.evaluation.metrics import metrics
+from label2label.evaluation.verdicts import judge_gain
 
 
 @settings(derandomize=True, max_examples=25, deadline=None, database=None)
@@ -47,6 +48,6 @@ def test_intervals_cover_the_true_gap(true_gap, by_seed, by_person):
         cells += rng.normal(0, 1, cells.shape)
         gap = paired_gap(cells.mean(1), cells @ kept / kept.sum(0))
         covered += gap.low <= true_gap <= gap.high
-        claimed += verdict(gap) == "holds"
+        claimed += judge_gain(gap).word == "replicates"
     assert 0.92 <= covered / trials <= 0.995
     assert claimed / trials < 0.05 if true_gap == 0 else claimed / trials > 0.3

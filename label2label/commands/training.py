@@ -143,7 +143,9 @@ def report(
         str | None, Option(help="A name or a label file. Default: toy, which is synthetic.")
     ] = None,
     profile: Profile = None,
-    seeds: Annotated[int | None, Option(help="How many seeds. Default: 1.")] = None,
+    seeds: Annotated[
+        int | None, Option(help="How many seeds. Default: 1, or from records all.")
+    ] = None,
     from_records: Annotated[
         bool, Option("--from-records", help="Rebuild the published reports; needs no data.")
     ] = False,

@@ -21,7 +21,7 @@ from ..data.table import LabelTable
 from ..errors import UserError
 from ..evaluation.summary import rounded
 from .complexity import duration, estimate_seconds
-from .records import RecordStore
+from .records import RecordStore, recorded_studies
 from .rows import Planner, Row
 from .sweep import sweep
 from ..files import home
@@ -71,7 +71,7 @@ class Study:
 
     dataset: str = "toy"
     profile: str | None = None
-    seeds: int = 1
+    seeds: int = 0  # 0 or None: one, or from records as many as there are
     settings: Settings = field(default_factory=dict)  # for every row
     pilot: bool = False
     from_records: bool = False
@@ -81,6 +81,8 @@ class Study:
     used: dict[str, Record] = field(default_factory=dict, init=False)  # by key
 
     def __post_init__(self) -> None:
+        self._wants_all_seeds = not self.seeds
+        self.seeds = self.seeds or 1
         for name in "seeds", "settings", "pilot", "from_records", "train_missing", "executor":
             setattr(self, name, *checked(**{name: getattr(self, name)}))
         self.source, self.dataset = self.dataset, dataset_name(self.dataset)
@@ -99,6 +101,9 @@ class Study:
             shaped = settings_implied_by(self.table, self.profile, self.settings) | self.settings
         self.planner = Planner(self.dataset, self.profile, self.seeds, shaped)
         self.store = RecordStore(self.dataset, self.folder)
+        if self._wants_all_seeds and not self.trains:
+            self.seeds = self.store.count_seeds(self.profile)
+            self.planner = replace(self.planner, seeds=self.seeds)
         self.spec(Row("label2label"))  # a bad profile or setting stops us now
 
     def beside(self, **changes: Any) -> "Study":
@@ -159,11 +164,10 @@ class Study:
             // (len(row.cycle) if row.folds else 1)
             for row in rows
         )
-        if (most := max(1, *counts, 0)) < self.seeds:
-            self.say(
-                f"The records have {most} seed(s), and not {self.seeds}. For more, add "
-                "train_missing."
-            )
+        most = max(counts, default=0)
+        if 0 < most < self.seeds:
+            if not self._wants_all_seeds:
+                self.say(f"The records have {most} seed(s). For more, add train_missing.")
             self.seeds, self.planner = most, replace(self.planner, seeds=most)
 
     def plan(self, rows: Sequence[Row]) -> str:
@@ -203,9 +207,20 @@ class Study:
         if not any(results.values()):
             raise UserError(
                 f"No published record fits {self.dataset} with the profile {self.profile}. "
-                "Leave out from_records to train the runs."
+                f"There are records of {recorded_studies()}. Leave out from_records to "
+                "train the runs."
             )
         return results
+
+    def require_own(self, results: Results) -> None:
+        """Refuse `results` of another data set, such as those that a notebook still holds after a
+        cell has failed."""
+        for record in (record for records in results.values() for record in records):
+            if record["spec"]["dataset"] != self.dataset:
+                raise UserError(
+                    f"These results are of {record['spec']['dataset']}, and this study is of "
+                    f"{self.dataset}. Run the notebook again from its parameters."
+                )
 
     def _finished(self, run: Run) -> None:
         self.store.keep(record := run.record)

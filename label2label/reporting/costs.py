@@ -6,6 +6,7 @@
 __all__ = ['cost_table', 'plot_growth', 'cost_findings', 'lesa_costs', 'cost_verdicts']
 
 # %% ../../nbs/lib/reporting/costs.ipynb #e17a7a1c
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from ..drawing.style import GREY, OURS, styled
-from ..evaluation.intervals import Gap, verdict
+from ..evaluation.intervals import Gap
+from ..evaluation.verdicts import INCONCLUSIVE, judge_gain, judge_no_loss
 from ..experiments.tagging_rows import LESA_NAME, PER_LABEL
 from .tables import METHOD_NAMES, read_published
 
@@ -159,10 +161,14 @@ def cost_verdicts(timings: dict[str, Any]) -> pd.DataFrame:
     ]:
         unit, scale, measured = costs[key]
         gap = _extra(measured[first], measured[second])
-        word, rule = verdict(gap, True, _NEGLIGIBLE), "holds within 10 %"
         if first == PER_LABEL:
-            word = "not resolved" if word == "holds" else verdict(gap)
             rule = "within 10 % is a tie; ours stores less than a literal implementation"
+            is_tie = gap.low >= -_NEGLIGIBLE and gap.high <= _NEGLIGIBLE
+            word = INCONCLUSIVE if is_tie else judge_gain(gap).word
+        else:
+            rule = "replicates within 10 %"
+            saving = replace(gap, mean=-gap.mean, low=-gap.high, high=-gap.low)
+            word = judge_no_loss(saving, _NEGLIGIBLE).word
         line: dict[str, Any] = {"Claim": text, "Verdict": word, "Metric": unit, "Basis": rule}
         for side, name in ("A", first), ("B", second):
             line |= {side: name, f"Ours, {side}": scale * np.median(measured[name])}

@@ -22,7 +22,7 @@ from matplotlib.figure import Figure
 
 from ..drawing.style import to_png
 from ..files import assets
-from .page import fragment, grid, picture, pictures, prose
+from .page import NOTEBOOK_STYLE, fragment, grid, picture, pictures, prose
 
 # %% ../../nbs/lib/reporting/document.ipynb #f72643e3
 _TOP = """<p class="context">{{ context | join(" ") }}</p>
@@ -121,7 +121,7 @@ class Document:
         self._cell().shown[name] = fragment(
             '<div id="{{ name }}">{{ html }}</div>', name=name, html=html
         )
-        display(HTML(html))
+        display(HTML(NOTEBOOK_STYLE + html))
 
     def compose(self, top: dict[str, Any]) -> tuple[str, list[Markup]]:
         """The notebook's title and the page's parts. `top` has the context and the cautions."""

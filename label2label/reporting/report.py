@@ -22,7 +22,13 @@ from ..experiments.study import Record, Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
 from ..outputs import is_unedited
 from .document import Document, finish
-from .index import REPORT_FORMAT, check_index, index_page, write_index
+from label2label.reporting.index import (
+    REPORT_FORMAT,
+    check_index,
+    index_page,
+    is_catalogued,
+    write_index,
+)
 from .page import fragment, grid, page
 from .tables import run_list
 
@@ -79,6 +85,7 @@ _BACKBONES = {
     "resnet18": "ResNet-18",
     "resnet50": "ResNet-50",
     "dinov2-small": "DINOv2-S",
+    "vgg16": "VGG-16",
     "vgg19": "VGG-19",
 }
 
@@ -129,6 +136,11 @@ def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
             "The cpu profile is far smaller than the paper's recipe. What is found here "
             "holds for this budget, and may not for the paper's."
         )
+    elif profile == "vgg":
+        found.append(
+            "The vgg profile has the paper's kind of features, from VGG-16 and not VGG-19, with "
+            "smaller images, a narrower head and another optimiser."
+        )
     elif profile == "transfer":
         found.append(
             "The transfer profile is our own recipe, on a far larger backbone than the papers'. "
@@ -144,12 +156,14 @@ def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
 # %% ../../nbs/lib/reporting/report.ipynb #74710432
 _VERDICTS = (
     "The claim favours A. Both scores are test figures, as means over the seeds that A and B "
-    "share, "
-    "and the gap is their difference, positive in the claim's favour. The interval is paired, "
-    "over seeds and "
-    "groups of test images. With one seed it covers the test images only, and resolves nothing. "
-    "That something does not help holds if the interval rules out a gain of 0.1. A comparison "
-    "that changes two things at once is never said to hold."
+    "share, and the gap is their difference, positive in the claim's favour. Its interval is "
+    "paired, over seeds and groups of test images. A claim replicates if the interval is above "
+    "zero and reaches the published gap, and is smaller if it stays below that gap. If the "
+    "interval holds zero and stays below, the published gain is ruled out. Below zero, the claim "
+    "is reversed. Otherwise, or with one seed, it is inconclusive. Where the gap was published for "
+    "other data, only its direction is tested. That something does not help replicates if a gain "
+    "of 0.1 is ruled out. A comparison that changes two things at once is confounded. p is that of "
+    "the verdict, before any correction. Each verdict is about our recipe, and not the paper's."
 )
 
 
@@ -180,13 +194,7 @@ class Report(Document):
             "Claim"
         )  # a matched comparison comes before the published one
         counts = (f"{word}, {n}" for word, n in leading["Verdict"].value_counts().items())
-        text = f"Verdicts on {len(leading)} claims: {'; '.join(counts)}."
-        if len(inside := leading.get("Inside our interval", pd.Series()).dropna()):
-            text += (
-                f" The published gap lies inside our interval for {(inside == 'yes').sum()} of "
-                f"{len(inside)}."
-            )
-        self.finding(text)
+        self.finding(f"Verdicts on {len(leading)} claims: {'; '.join(counts)}.")
         self.table("verdicts", table, caption)
         self.verdict_caption = caption
         if seeds is not None:
@@ -256,7 +264,7 @@ class Report(Document):
             "budget": plain_budget(records) if records else "",
             "verdict_caption": self.verdict_caption,
             "tables": {
-                name: json.loads(table.to_json(orient="records", double_precision=4))
+                name: json.loads(table.to_json(orient="records", double_precision=8))
                 for name, table in self.tables.items()
             },
             "runs": sorted(study.used),
@@ -265,6 +273,8 @@ class Report(Document):
         path = self._path(stem)
         content["superseded"] = "-seeds" in path.stem.removeprefix(stem)
         shipped = not (study.trains or changed or content["superseded"])
+        shipped &= not is_package_folder(study.folder) or is_catalogued(content)
+        content["shipped"] = shipped
         parts.append(self._runs())
         write_text(path, page(heading, parts, f"../../{index_page(study.folder, shipped).name}"))
         write_json(path.with_suffix(".json"), content)

@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['measured', 'published_tagging', 'tagging_table', 'per_label_table', 'localization', 'offset_effect', 'by_fold',
-           'plot_runs', 'winner_finding', 'zero_shot_headline', 'frequency_finding', 'offset_findings',
-           'localization_finding']
+           'plot_runs', 'plot_validation', 'winner_finding', 'zero_shot_headline', 'frequency_finding',
+           'offset_findings', 'localization_finding']
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #9ff00215
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -147,6 +148,27 @@ def plot_runs(results: Results, comparison: Comparison, metric: str) -> Figure:
     dots(axes, np.concatenate(runs), y.repeat(list(map(len, runs))), "One run", GREY, "|", 100)
     dots(axes, [each.mean() for each in runs], y, "Mean", OURS)
     figure.legend(loc="outside upper right", ncols=2)
+    return figure
+
+
+@styled
+def plot_validation(results: Results, comparison: Comparison) -> Figure:
+    """For each row, the validation score that chose each seed's weights, with a dot on its best."""
+    metric = _any_record(results)["spec"]["recipe"]["monitor"]
+    n_rows = math.ceil(len(comparison.rows) / 3)
+    figure = Figure(figsize=(8.5, 1.9 * n_rows))
+    panels = figure.subplots(n_rows, 3, sharex=True, sharey=True, squeeze=False).ravel()
+    for panel, (name, row) in zip(panels, comparison.rows.items(), strict=False):
+        for record in results[row]:
+            epochs = record["history"]["epochs"]
+            steps = [epoch["step"] for epoch in epochs]
+            scores = [epoch["validation"].get(metric, np.nan) for epoch in epochs]
+            kept = record["history"]["kept_epoch"] - 1
+            panel.plot(steps, scores, color=OURS, linewidth=0.9)
+            panel.plot(steps[kept], scores[kept], "o", color="black", markersize=3.5)
+        panel.set_title(name, fontsize=9)
+    figure.supxlabel("Step", fontsize=10)
+    figure.supylabel(f"Validation {metric_name(metric)}, %", fontsize=10)
     return figure
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #abcbb496

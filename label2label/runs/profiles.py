@@ -252,6 +252,12 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "monitor": "f1@5",
             "keep": "best",
         },
+        # Each method has the best of two rates and two weight decays, by validation F1@5.
+        "nuswide, fc": {"head_lr": 0.01},
+        "nuswide, fast0tag": {"head_lr": 0.01, "weight_decay": 1.0},
+        "nuswide, attention_per_label": {"weight_decay": 1.0},
+        "nuswide, attention_per_cluster": {"head_lr": 0.01},
+        "nuswide, cnn_rnn": {"weight_decay": 1.0},
         "corel5k": {"size": (128, 192), "crop": 1.0, "keep_shape": False, "epochs": 20},
         "voc2007": {"epochs": 12, "monitor": "f1@3"},
         "voc2007, zero-shot": {"log_softmax": True},
