@@ -14,7 +14,7 @@ import warnings
 import typer
 
 from .commands.measuring import bench, compare, evaluate, review, suggest
-from .commands.training import check, import_, report, train
+from .commands.training import check, experiment, import_, report, train
 from .commands.using import export, predict, tag
 from .errors import NeedsOptions, UserError
 
@@ -31,7 +31,8 @@ _data.command()(check)
 app.add_typer(_data, name="data")
 for _command in train, predict, tag, export:
     app.command()(_command)
-app.command(context_settings={"allow_extra_args": True})(evaluate)
+for _command in evaluate, experiment:  # an option of each takes several numbers
+    app.command(context_settings={"allow_extra_args": True})(_command)
 for _command in compare, review, suggest, report, bench:
     app.command()(_command)
 app.command("import")(import_)

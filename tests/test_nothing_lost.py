@@ -259,5 +259,5 @@ def test_no_image_changes_split_when_rows_are_added(sheet, toy):
 
 def test_many_labels_warn_of_a_quadratic_method(toy, monkeypatch):
     monkeypatch.setattr("label2label.fitting.runner._MANY_LABELS", 12)
-    with pytest.warns(UserWarning, match="square of the number of labels.*--method fc"):
+    with pytest.warns(UserWarning, match="square of the number of labels.*--method ml_decoder"):
         label2label.train("toy", method="ctran", profile="smoke", settings={"steps": 1})

@@ -18,6 +18,7 @@ from label2label.models.heads.fc import FC, FCOptions
 from label2label.models.registry import METHODS
 from label2label.reporting.report import Report
 from label2label.runs.older_formats import FIRST_DEFAULTS
+from label2label.runs.released_code import RELEASED_CODE
 from label2label.runs.settings import Recipe
 from label2label.runs.spec import specify
 
@@ -58,7 +59,7 @@ def test_the_paper_profile_is_the_authors_recipe(dataset):
 
 
 def test_every_setting_has_its_first_default():
-    parts = [Recipe, *(head.options_type for head in METHODS.values())]
+    parts = [Recipe, *(head.options_type for head in map(METHODS.get, RELEASED_CODE))]
     assert {name for part in parts for name in part.model_fields} == set(FIRST_DEFAULTS)
 
 

@@ -18,11 +18,11 @@ from label2label.commands.options import (
     Overwrite,
     Set,
     Threshold,
-    key_values,
     reads_labels,
     show,
 )
 from ..errors import UserError
+from ..key_values import key_values
 
 # %% ../../nbs/lib/commands/measuring.ipynb #37635de9
 _Labels = Annotated[

@@ -20,11 +20,11 @@ from label2label.commands.options import (
     Executor,
     Overwrite,
     Threshold,
-    key_values,
     reads_labels,
     show,
 )
 from ..errors import MOST_BYTES, UserError, check_limit
+from ..key_values import key_values
 from ..outputs import SCORES_MARK, check_output, output
 
 # %% ../../nbs/lib/commands/using.ipynb #d1a634c4

@@ -26,7 +26,8 @@ from ..models.backbones import Backbone
 from ..models.fast.copies import autocast, predict_batches, prediction_copy, training_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
-from ..models.registry import METHODS, head_type
+from ..models.registry import head_type
+from ..runs.released_code import RELEASED_CODE
 from ..runs.spec import RunSpec, specify
 from label2label.training.hardware import (
     choose_dtype,
@@ -189,6 +190,9 @@ def is_quick(planner: Planner) -> bool:
     return planner.dataset == "toy" or planner.profile == "smoke"
 
 
+_OF_THE_PAPERS = [method for method in RELEASED_CODE if method != "ml_decoder"]
+
+
 def cost_measurements(
     planner: Planner, label_counts: list[int] | None = None, grid_sides: list[int] | None = None
 ) -> tuple[Measurement, Measurement]:
@@ -196,7 +200,7 @@ def cost_measurements(
     quick, labels = is_quick(planner), read_manifest(planner.dataset).labels
     counts = label_counts or ([40, 160] if quick else [40, 160, 640, 2560, 7186])
     sides = grid_sides or ([4, 8] if quick else [4, 8, 14, 28])
-    specs = [planner.spec(Row(method)) for method in METHODS]
+    specs = [planner.spec(Row(method)) for method in _OF_THE_PAPERS]
     heads = {
         n: specify("nuswide", row.method, "paper", 0, row.settings) for n, row in COSTED.items()
     }

@@ -14,6 +14,7 @@ from ..errors import UserError, unknown
 from .rows import FC, LABEL2LABEL, TRANSFORMERS_WITH_NORM, Row
 from .study import Record, Study
 from ..runs.profiles import Settings
+from ..runs.spec import specify
 
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #635fd7ed
 Trials = dict[str, dict[str, Any]]  # by name: its settings, and under "from" an earlier trial
@@ -79,7 +80,10 @@ _LFWA: Trials = {
 
 def default_trials(dataset: str, profile: str | None) -> Trials:
     """The trials of a report that was given none."""
-    return _LFWA if (dataset, profile) == ("lfwa", "cpu") else _LEVERS
+    if (dataset, profile) == ("lfwa", "cpu"):
+        return _LFWA
+    is_frozen = specify(dataset, "fc", profile).recipe.freeze_backbone
+    return {name: t for name, t in _LEVERS.items() if not (is_frozen and "layer_decay" in t)}
 
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #d98fa4aa
 Crossed = dict[str, dict[str, list[Record]]]  # by profile, and then by head

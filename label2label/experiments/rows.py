@@ -14,8 +14,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from ..errors import UserError
-from ..models.registry import head_type, installed_methods
+from ..models.registry import all_methods, head_type
 from ..runs.profiles import Settings
+from ..runs.released_code import RELEASED_CODE
 from ..runs.spec import RunSpec, specify
 
 # %% ../../nbs/lib/experiments/rows.ipynb #599cc1bc
@@ -27,12 +28,16 @@ class Row:
     settings: Settings = field(default_factory=dict)
     cycle: tuple[Settings, ...] = ({},)  # seed s adds cycle[s % n], and the seeds fill whole cycles
     folds: bool = False  # the cycle is one of zero-shot folds, so a whole cycle counts as one seed
+    seeds: tuple[int, ...] = ()  # its own seeds, in place of the first few
+
+    def settings_for(self, seed: int) -> Settings:
+        return self.settings | self.cycle[seed % len(self.cycle)]
 
     def runs(self, seeds: int) -> list[tuple[int, Settings]]:
-        """The seed and the settings of each run."""
+        """The seed and the settings of each run, for that number of `seeds`."""
         n = len(self.cycle)
         count = seeds * n if self.folds else seeds + -seeds % n
-        return [(seed, self.settings | self.cycle[seed % n]) for seed in range(count)]
+        return [(seed, self.settings_for(seed)) for seed in self.seeds or range(count)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +101,10 @@ BASELINE_CLAIMS = [
 
 # %% ../../nbs/lib/experiments/rows.ipynb #30b90fd3
 def with_further(methods: str | list[str] | None, trains: bool) -> Comparison:
-    """Table 3 with extra rows for `methods`; by default, for those of installed plug-ins."""
+    """Table 3 with extra rows for `methods`; by default, for all that were added to ours."""
     if methods is None:
-        found = installed_methods().items() if trains else ()
-        methods = [name for name, head in found if head.gives == "logit"]
+        added = [name for name in all_methods() if name not in RELEASED_CODE] if trains else []
+        methods = [name for name in added if head_type(name).gives == "logit"]
     names = [methods] if isinstance(methods, str) else methods
     for name in names:
         if head_type(name).gives != "logit":
@@ -256,7 +261,7 @@ class Planner:
 
     def spec(self, row: Row, seed: int = 0) -> RunSpec:
         """The run of one seed of a row."""
-        settings = self.settings | row.runs(seed + 1)[seed][1]
+        settings = self.settings | row.settings_for(seed)
         return specify(self.dataset, row.method, self.profile, seed, settings)
 
     def runs(self, row: Row) -> list[RunSpec]:

@@ -39,7 +39,10 @@ _FLAG = bool, "true or false"
 _COUNT = PositiveInt, "a whole number of at least 1"
 _MAPPING = dict[str, Any] | Json[dict[str, Any]] | None, 'a mapping in JSON, such as {"epochs": 2}'
 _COUNTS = list[PositiveInt] | Json[list[PositiveInt]] | None, "a list of whole numbers, like [4, 8]"
+_ROWS = list[str] | dict[str, Any]
 _TYPES: dict[str, tuple[Any, str]] = {
+    "rows": (_ROWS | Json[_ROWS], 'a list such as ["aqn", "mine=label2label mask_ratio=0.3"]'),
+    "seed_list": (PositiveInt | list[int] | Json[list[int]], "a number, or a list such as [0, 1]"),
     "methods": (list[str] | Json[list[str]] | str | None, 'a name, or a list like ["fc"]'),
     **dict.fromkeys(
         ("pilot", "from_records", "train_missing", "photos", "ablations", "overwrite"), _FLAG
@@ -142,7 +145,7 @@ class Study:
     def _shipped(self, spec: RunSpec) -> Record | None:
         records = self.store.shipped(spec) if self.from_records else []
         if self.trains:
-            return next((r for r in records if is_scored(r, spec, self.table)), None)
+            return next((r for r in records if is_scored(r, spec.as_released(), self.table)), None)
         self.store.require_one_copy()
         return next((r for r in records if r["test"] or not spec.runtime.score_test), None)
 
@@ -176,6 +179,9 @@ class Study:
             self._fit_seeds_to_records(rows)
         specs, missing = self.planner.distinct(rows), self.missing(rows)
         text = f"Runs needed: {len(specs)}. Done: {len(specs) - len(missing)}."
+        edited = {spec.method for spec in specs if spec.code and self._shipped(spec)}
+        if edited:
+            text += f" The records of {', '.join(sorted(edited))} are from before its code changed."
         if missing and self.trains and not is_local(self.executor):
             text += " The rest go to the cluster."
         elif missing and self.trains:

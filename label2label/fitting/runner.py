@@ -23,7 +23,7 @@ from ..errors import UserError, some
 from ..evaluation import summary
 from ..evaluation.summary import rounded
 from ..files import read_json, runs_folder, write_json
-from ..models.registry import head_type
+from ..models.registry import head_type, needed_to_load
 from ..progress import say
 from ..runs.lineage import save_lineage
 from ..runs.record import FORMAT, Record, is_current, read_versioned
@@ -35,6 +35,7 @@ from ..training.hardware import make_accelerator, scoring_dtype, tune
 from ..training.initialization import first_network
 from ..training.loop import fit_end_to_end
 from ..training.scoring import assess_test, assess_validation
+from ..training.tracking import check_tracker, tracking
 from ..transfer.cross_validation import fit_transfer
 
 # %% ../../nbs/lib/fitting/runner.ipynb #0d9e7421
@@ -81,6 +82,7 @@ def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: 
                 f"{table.name} has no image in its {split} split. Training, validation and test "
                 "each need at least one image, from a group of their own."
             )
+    check_tracker(spec.runtime.track)
     table.seen(spec.recipe.zero_shot)  # a fold that does not exist stops us now
     run = locate(spec, table) if folder is None else Run(folder)
     _check_owner(run, spec, table)
@@ -101,6 +103,8 @@ def _difference(run: Run, spec: RunSpec) -> str:
     stored = run.identity["spec"]
     if stored["method"] != spec.method:
         return f"other settings: method={stored['method']}"
+    if stored.get("code", "") != spec.code:
+        return f"other code for the method {spec.method}"
     theirs, ours = (
         {"seed": each.seed} | each.recipe.model_dump() | each.options.model_dump()
         for each in (RunSpec.from_json(stored), spec)
@@ -155,6 +159,7 @@ def _identity(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
     del data["positives"]
     data["labels"] = [table.labels[j] for j in table.seen(spec.recipe.zero_shot)]
     parent = spec.parent and spec.parent.key(table)
+    needs = needed_to_load(spec.method)
     return {
         "format": FORMAT,
         "key": spec.key(table),
@@ -162,7 +167,7 @@ def _identity(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
         "parent": parent,
         "spec": spec.to_json(),
         "data": data,
-    }
+    } | ({"needs": needs} if needs else {})
 
 # %% ../../nbs/lib/fitting/runner.ipynb #0e150cd7
 _MANY_LABELS = 1000
@@ -176,7 +181,7 @@ def _train(
     if len(labels) >= _MANY_LABELS and head_type(spec.method).quadratic:
         warnings.warn(
             f"The time and memory of {spec.method} grow with the square of the number of labels, "
-            f"and there are {len(labels):,}. Those of --method fc and --method lesa do not.",
+            f"and there are {len(labels):,}. Those of --method ml_decoder and fc do not.",
             stacklevel=2,
         )
     network: Any = first_network(spec, labels, parent, checkpoint.is_file())
@@ -186,11 +191,14 @@ def _train(
         say(f"The features of {images:,} images take {size:.2g} GB of disk.")
     end_to_end = fit_student if spec.recipe.teacher else fit_end_to_end
     fit = fit_transfer if spec.is_transfer else end_to_end
-    history, labels = fit(network, spec, labels, table, run, accelerator)
+    with tracking(accelerator, spec, run.folder):
+        history, labels = fit(network, spec, labels, table, run, accelerator)
     if accelerator.is_main_process:
         (run.folder / "record.json").unlink(missing_ok=True)  # if any, that of lost weights
         run.save_network(network, spec, labels)
         write_json(run.folder / "history.json", rounded(asdict(history)))
+        for of_a_fold in run.folder.glob("history-*.json"):
+            of_a_fold.unlink()
     accelerator.wait_for_everyone()
 
 

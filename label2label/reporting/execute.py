@@ -99,7 +99,7 @@ def execute(notebook: Path, parameters: dict[str, Any]) -> None:
 # %% ../../nbs/lib/reporting/execute.ipynb #bfb63cdf
 _ABOUT = dict.fromkeys(("03", "04", "05", "06"), "attributes") | dict.fromkeys(("07", "08"), "tags")
 _ABOUT |= dict.fromkeys(
-    ("10", "11", "12"), "tuning"
+    ("10", "11", "12", "13"), "tuning"
 )  # no data set's task, so they run only by name
 
 

@@ -86,7 +86,8 @@ def scoreboard(reports: Sequence[dict[str, Any]]) -> pd.DataFrame:
     """A line for each leading verdict of `reports`, with Holm's correction within each column."""
     lines = []
     for report in sorted(reports, key=lambda report: (_rank(report), report["notebook"])):
-        for line in report["tables"].get("verdicts", []):
+        is_experiment = report["notebook"].endswith("experiment")  # it tests no paper's claim
+        for line in [] if is_experiment else report["tables"].get("verdicts", []):
             published = [value for name, value in line.items() if name.startswith("Published")]
             lines.append(
                 {

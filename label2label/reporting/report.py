@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.display import HTML, display
 from markupsafe import Markup
 
 from ..data.manifests import OWN, read_manifest
@@ -21,7 +20,7 @@ from ..experiments.rows import Row
 from ..experiments.study import Record, Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
 from ..outputs import is_unedited
-from .document import Document, finish
+from .document import Document, finish, in_notebook
 from label2label.reporting.index import (
     REPORT_FORMAT,
     check_index,
@@ -183,10 +182,14 @@ class Report(Document):
         text = self.study.plan(rows)
         if not self.study.trains and self.study.missing(rows):
             self._cell().notes.append(text)
-        display(HTML(fragment("<p>{{ text }}</p>", text=text)))
+        in_notebook(fragment("<p>{{ text }}</p>", text=text))
 
     def verdicts(
-        self, table: pd.DataFrame, caption: str = _VERDICTS, seeds: pd.DataFrame | None = None
+        self,
+        table: pd.DataFrame,
+        caption: str = _VERDICTS,
+        seeds: pd.DataFrame | None = None,
+        split: str = "test",
     ) -> None:
         """The tables from `claims.judge` and `claims.seed_table`; they go to the top of the
         page."""
@@ -199,7 +202,9 @@ class Report(Document):
         self.verdict_caption = caption
         if seeds is not None:
             self.table(
-                "seeds", seeds, "The rows behind the verdicts: their test figures, seed by seed."
+                "seeds",
+                seeds,
+                f"The rows behind the verdicts: their {split} figures, seed by seed.",
             )
 
     def _runs(self) -> Markup:
@@ -225,7 +230,7 @@ class Report(Document):
             return self._path(f"{stem}-seeds{study.seeds}")
         return path.with_suffix(".html")
 
-    def save(self) -> None:
+    def save(self) -> Path:
         """Write `<out>/<dataset>/<profile>/<name>.html` and `.json`, and update the index."""
         study = self.study
         records = list(study.used.values())
@@ -281,3 +286,4 @@ class Report(Document):
         write_index(study.folder, shipped)
         study.say(f"Wrote {path}")
         finish()
+        return path

@@ -45,11 +45,12 @@ FIRST_DEFAULTS: dict[str, Any] = {
     # Since format 3.
     "logit_norm": False, "value_range": None, "init_images": 0, "backbone_revision": 1,
     "fc_attention": 0.0, "teacher": None, "teacher_weight": 0.5, "unlabelled_images": 0,
-    "head_images": None, "find_face": False,
+    "head_images": None, "find_face": False, "groups": 100,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},
     "cnn_rnn": {"width": 512},
+    "ml_decoder": {"width": 768, "heads": 8},
     **dict.fromkeys(("lesa", "attention_per_label", "attention_per_cluster"), {"width": None}),
 }
 

@@ -7,6 +7,7 @@ __all__ = ['Run']
 
 # %% ../../nbs/lib/runs/run.ipynb #209042dc
 import hashlib
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +17,11 @@ from ..errors import UserError
 from ..models.backbones import weights_digest
 from ..models.interface import LabelSpace
 from ..models.network import Network
+from ..models.registry import all_methods
 from .folder import RunFolder
 from .older_formats import upgraded_notes
 from .record import FORMAT  # noqa: F401 (it was defined here)
+from .released_code import code_of
 from .spec import RunSpec
 from .storage import load_tensors, save_shared, save_tensors
 
@@ -80,7 +83,18 @@ class Run(RunFolder):
         return self.network_of(*self.weights())
 
     def network_of(self, weights: Any, notes: Any) -> tuple[Network, RunSpec, LabelSpace]:
+        method = notes["spec"]["method"]
+        if method not in all_methods() and "needs" in self.identity:
+            raise UserError(
+                f"The method {method!r} of {self.folder} needs {self.identity['needs']}."
+            )
         spec = RunSpec.from_json(notes["spec"])
+        if spec.code and spec.code != code_of(method):
+            warnings.warn(
+                f"The code of {method}, or the version of Python, has changed since {self.folder} "
+                "was trained. Its weights now run with today's code.",
+                stacklevel=2,
+            )
         frequencies = notes["frequencies"] and tuple(notes["frequencies"])
         choices = {column: tuple(names) for column, names in notes["choices"].items()}
         labels = LabelSpace(

@@ -156,6 +156,7 @@ class Runtime(Options):
     cache_features: bool = True  # cache a frozen backbone's features, if nothing is augmented
     score_test: bool = True  # false for tuning: the test split is never scored
     watch_test: bool = False  # also note the test error of each epoch; it decides nothing
+    track: str | None = None  # set by --track: where the curves are logged, such as tensorboard
     init_from: str | None = None  # set by --init: the folder of that run
     teacher_from: str | None = None  # set by --teacher: the folder of that run
     executor: str | None = None  # set by --executor: as JSON, who computes the cached features

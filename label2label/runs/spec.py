@@ -33,6 +33,7 @@ from ..models.transfer.head import Transfer
 from ..models.transfer.tagger import pooling_of
 from .older_formats import departures, first_defaults
 from .profiles import Settings, default_profile, profile_settings
+from .released_code import code_of
 from .settings import Recipe, Runtime
 
 # %% ../../nbs/lib/runs/spec.ipynb #2865c8ed
@@ -51,12 +52,12 @@ class RunSpec:
     options: Options
     runtime: Runtime = field(default_factory=Runtime)
     parent: "RunSpec | None" = None
+    code: str = ""  # a digest of the head's code; "" for one of ours as it was released
     unlabelled: tuple[Path, ...] = ()  # for a teacher to label; `recipe.teacher` has their digest
 
     @property
     def plan(self) -> str:
-        """A hash of the specification without the data, so records can be found without the
-        data."""
+        """A hash without the data and the head's code, by which the package's records are found."""
         settings = [departures(part, self.method) for part in (self.recipe, self.options)]
         revisions = [TRAINER_REVISION, head_type(self.method).revision]
         return fingerprint(
@@ -118,8 +119,13 @@ class RunSpec:
         learned = [table.labels[j] for j in table.seen(self.recipe.zero_shot)]
         return self.is_stored_as(stored["spec"]) and stored["data"]["labels"] == learned
 
+    def as_released(self) -> "RunSpec":
+        """The same run with the released code of its head, as the package's records have it."""
+        return replace(self, code="", parent=self.parent and self.parent.as_released())
+
     def _content(self, table: LabelTable) -> list[Any]:
         content = [self.plan, table.digest, *table.choices.values()]
+        content += [spec.code for spec in (self, self.parent) if spec and spec.code]
         if self.vectors and not self.vectors.startswith("hf:") and self.vectors not in COMPUTED:
             # A file, which may have been edited.
             used = (
@@ -174,6 +180,7 @@ class RunSpec:
 
     def to_json(self) -> dict[str, Any]:
         names = {name: getattr(self, name) for name in ("dataset", "method", "profile", "seed")}
+        names |= {"code": self.code} if self.code else {}
         return names | {
             "recipe": self.recipe.model_dump(mode="json"),
             "options": self.options.model_dump(mode="json"),
@@ -240,7 +247,8 @@ def specify(
         if merged.get("folds"):  # and no probability to average with a probe's
             merged |= {"folds": 0, "prior_bias": False}
     if given.get("backbone", merged.get("backbone")) != merged.get("backbone"):
-        merged |= {"stage": -1, "frozen_layers": (), "pool": 1}  # these suited the profile's own
+        # The profile's values of these suited only its own backbone.
+        merged |= {"stage": -1, "frozen_layers": (), "pool": 1, "pretrained": True}
     if "epochs" in given:
         merged |= {"steps": None, "fewest_steps": 0, "most_steps": None}
     if not given.get("score_test", True):  # validation is then the only measure
@@ -255,4 +263,7 @@ def specify(
     if recipe.folds and head.gives == "score":
         raise UserError(f"folds needs a method that gives probabilities, and {method} only ranks.")
     options = _take(head.options_type, merged)
-    return RunSpec(dataset, method, profile, seed, recipe, options, _take(Runtime, merged), parent)
+    runtime = _take(Runtime, merged)
+    return RunSpec(
+        dataset, method, profile, seed, recipe, options, runtime, parent, code_of(method)
+    )

@@ -21,6 +21,8 @@ from torch import GradScaler, Tensor
 
 from ..data.table import LabelTable
 from ..errors import UserError
+from ..evaluation.summary import rounded
+from ..files import write_json
 from ..models.backbones import Backbone
 from ..models.distributed import whole_batch
 from ..models.fast.copies import training_copy
@@ -58,6 +60,7 @@ class Stepper:
         if history.scaler:
             self.scaler.load_state_dict(history.scaler)
         self.unread: list[Tensor] = []
+        self.recent_loss = math.nan  # the mean of the losses that were last read
 
     def step(self, model: torch.nn.Module, images: Tensor, targets: Tensor) -> None:
         history, recipe, start = self.history, self.spec.recipe, time.perf_counter()
@@ -88,6 +91,7 @@ class Stepper:
                     "that step was not saved. Try a lower lr or head_lr, or precision=fp32."
                 )
             history.add_loss(loss, step, math.ceil(self.total / _CURVE_POINTS))
+        self.recent_loss = sum(losses) / len(losses)
         self.unread.clear()
         history.scaler = self.scaler.state_dict()
         history.step_seconds += time.perf_counter() - start
@@ -191,7 +195,7 @@ _READ_EVERY = 25  # steps
 
 class Trainer:
     """Trains `network` in place, from `checkpoint` if that exists. `targets` may stand in for
-    the true labels of the training images."""
+    the true labels of the training images. `fold` names the curves of a fold's head."""
 
     def __init__(
         self,
@@ -201,12 +205,17 @@ class Trainer:
         checkpoint: Path,
         accelerator: Accelerator,
         targets: np.ndarray | None = None,
+        fold: int | None = None,
     ) -> None:
         tune(device := accelerator.device, spec.runtime.precision)
         self.network, self.spec = network.to(device, memory_format=torch.channels_last), spec  # type: ignore[call-overload]
         self.state = TrainingState(self.network, spec, checkpoint)
         self.history, self.targets = self.state.history, targets
         self.table, self.accelerator, self.title = table, accelerator, f"Training {spec.method}"
+        self.curve_prefix = "" if fold is None else f"fold {fold + 1}/"
+        self.history_file = checkpoint.with_name(
+            "history.json" if fold is None else f"history-{fold}.json"
+        )
         self.dtype, images = (
             choose_dtype(spec.runtime.precision, device),
             table.training_rows().size,
@@ -241,6 +250,8 @@ class Trainer:
                     bar.set_postfix(loss=self.stepper.read_losses(), refresh=False)
                     if ends_epoch:
                         self._validate()
+                    if first:
+                        self._publish(ends_epoch)
                     self.state.save(ends_epoch, writes=first)
                 bar.update()
         self.state.count_time()
@@ -255,6 +266,17 @@ class Trainer:
         self.stepper.step(model, images, targets)
         if recipe.keep == "average":
             update_average(self.state.kept, self.state.learner, self.history.step, self.total)
+
+    def _publish(self, ends_epoch: bool) -> None:
+        """Put the history so far on disk, and its newest figures to the tracker."""
+        history = self.history
+        write_json(self.history_file, rounded(asdict(history)))
+        figures = {"loss": self.stepper.recent_loss}
+        if ends_epoch:
+            validation = history.epochs[-1]["validation"].items()
+            figures |= {f"validation/{name}": v for name, v in validation if v is not None}
+        named = {self.curve_prefix + name: value for name, value in figures.items()}
+        self.accelerator.log(named, step=history.step)
 
     def _validate(self) -> None:
         _end_epoch(history := self.history, self.network, self.spec, self.table, self.dtype)

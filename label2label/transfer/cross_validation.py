@@ -95,7 +95,7 @@ def _train_fold_head(
         Network(network.backbone, network.head.members[k]),
         folder / f"checkpoint-{k}.safetensors",
     )
-    trainer = Trainer(alone, own, table, checkpoint, accelerator)
+    trainer = Trainer(alone, own, table, checkpoint, accelerator, fold=k)
     trainer.title += f", fold {k + 1} of {count}"
     return trainer.fit()
 
