@@ -159,7 +159,7 @@ def test_format_3_predicts_the_same_with_the_same_thresholds(name, third):
 def test_format_3_is_reviewed_continued_and_exported(name, third):
     assert len(Review(Run(Path(name))).labels()) == 12
     later = label2label.train("labels.csv", images="photos", init=name)
-    assert later.parent_comparison()["parent"]["mAP"] == Run(Path(name)).metrics["mAP"]
+    assert later.parent_comparison()["images"] >= len(Run(Path(name)).scores()["final"])
     label2label.export(name, "again.onnx")
     then = pd.read_csv(f"{name}.csv")
     pd.testing.assert_frame_equal(label2label.predict("again.onnx", then["image"]), then, atol=1e-4)

@@ -13,7 +13,7 @@ from support import command
 
 import label2label
 from label2label import UserError
-from label2label.data.face_framing import frame_face
+from label2label.data.face_framing import find_faces, frame_face
 from label2label.data.registry import load_dataset
 from label2label.data.vectors import label_vectors
 from label2label.files import change_stamp
@@ -84,9 +84,11 @@ def test_a_portrait_is_framed_as_in_lfw(faces, real_data):
         assert frame_face(face) is face
         portrait = Image.new("RGB", (700, 900), "grey")
         portrait.paste(face.resize((400, 400)), (260, 30))
+        if len(find_faces(portrait)) > 1:  # someone stands behind them
+            continue
         ours, lfws = (model.framing.read(each).mean(2).ravel() for each in (portrait, face))
         likeness.append(np.corrcoef(ours, lfws)[0, 1])
-    assert np.median(likeness) > 0.8
+    assert len(likeness) > 20 and np.median(likeness) > 0.8
 
 
 def test_a_model_can_be_loaded_and_called_from_threads(toy):

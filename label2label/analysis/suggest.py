@@ -98,9 +98,10 @@ def _describe(model: Trained, paths: list[Path]) -> list[np.ndarray]:
     head, parts = model.network.head, []
     for batch in _features(model, paths):
         x = batch.to(default_device()).float()
-        embedding = (
-            head.probe_inputs(x)[0] if isinstance(head, Transfer) else F.normalize(x.mean((2, 3)))
-        )
+        if isinstance(head, Transfer):
+            embedding = head.summary(x)[:, : head.channels]
+        else:
+            embedding = F.normalize(x.mean((2, 3)))
         parts.append((model.network.headless()(x)["final"].cpu(), embedding.cpu()))
     return [torch.cat(each).numpy() for each in zip(*parts, strict=True)]
 

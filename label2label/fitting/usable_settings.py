@@ -33,7 +33,7 @@ _CONDITIONS = [
         "to a backbone that is fine-tuned. The rate of this run's head is head_lr",
     ),
     _Condition(
-        "feature_dropout head_images",
+        "feature_dropout head_images middle_layers",
         lambda recipe: recipe.folds,
         "to --profile transfer, with a method that gives probabilities",
     ),

@@ -78,7 +78,8 @@ class TorchModel(Model):
         network = self.fast_copy
         if new:
             head: Any = prediction_copy(self._head_for(new), self.dtype)
-            network = Network(network.backbone, head, network.mirror, network.one_of).eval()
+            backbone = network.backbone.with_last_layer()
+            network = Network(backbone, head, network.mirror, network.one_of).eval()
 
         def score(pixels: np.ndarray, known: np.ndarray | None) -> np.ndarray:
             hint = None if known is None else torch.from_numpy(known).float()
@@ -89,7 +90,9 @@ class TorchModel(Model):
 
     @torch.no_grad()
     def maps(self, pixels: np.ndarray, new: tuple[str, ...]) -> np.ndarray:
-        features = self.network.backbone(stack(list(pixels)).to(default_device()))
+        backbone: Any = self.network.backbone
+        backbone = backbone.with_last_layer() if new else backbone
+        features = backbone(stack(list(pixels)).to(default_device()))
         maps = self._head_for(new).maps(features)
         return (maps / maps.sum((2, 3), keepdim=True)).cpu().numpy()
 
@@ -132,7 +135,8 @@ def untrained(names: Sequence[str], backbone: str | None, precision: str = "auto
     source = "hf:" + (backbone or IMAGE_TEXT).removeprefix("hf:")
     tune(device, precision)
     side = _own_side(source)
-    _refuse_names_that_read_alike(space.names, label_vectors(space.names, source))
     network = tagger_network(space.names, source, (side, side))
+    tagger: Any = network.head
+    _refuse_names_that_read_alike(space.names, tagger.vectors.numpy())
     framing = Framing(side, side, draft=True, value_range="format")
     return TorchModel(network, space, framing, choose_dtype(precision, device), "tag", source)

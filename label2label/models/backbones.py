@@ -6,20 +6,23 @@
 __all__ = ['BackboneOptions', 'first_revision_suffices', 'Backbone', 'weights_digest', 'rest_frozen']
 
 # %% ../../nbs/lib/models/backbones.ipynb #da17f5dc
+import copy
 import hashlib
 import inspect
+from contextlib import nullcontext
 from functools import cache
 from typing import Any, Literal, Self
 from weakref import WeakKeyDictionary
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..errors import UserError, unknown
 from ..hub import REVISIONS
 from .interface import Options
+from .layer_summary import LayerSummary, middle_indices
 from .transformers_backbone import HubBackbone
 
 # %% ../../nbs/lib/models/backbones.ipynb #df10d41a
@@ -28,6 +31,8 @@ class BackboneOptions(Options):
     pretrained: bool = True  # start from the published weights
     stage: int = -1  # the feature map, or Transformer block, to use; later layers are dropped
     pool: PositiveInt = 1  # average the grid over squares of this side
+    # With `folds`: how many middle layers are read besides the last.
+    middle_layers: NonNegativeInt = 0
     freeze_backbone: bool = False  # nothing in it learns
     frozen_layers: tuple[str, ...] = ()  # names of layers that do not learn
     freeze_norm: bool = True  # BatchNorm keeps its pretrained statistics and weights
@@ -86,11 +91,17 @@ def _local_weights(model: Any) -> dict[str, Any]:
 
 
 def _from_timm(options: BackboneOptions, size: tuple[int, int], download: bool) -> Any:
-    """A timm model that returns a list of one feature map."""
+    """A timm model that returns a list of feature maps: any middle ones, and then the last."""
     import timm
     from timm.models._features import FeatureGetterNet
 
-    name, stage, outline = options.backbone, (options.stage,), _timm_outline(options.backbone)
+    name = options.backbone
+    outline = _timm_outline(name)
+    stage = [options.stage]
+    if options.middle_layers:
+        n_stages = options.stage % len(outline.feature_info) + 1
+        middle = middle_indices(n_stages - 1, options.middle_layers) if n_stages > 1 else []
+        stage = [index - 1 for index in [*middle, n_stages]]
     arguments = {"pretrained": download} | (_local_weights(outline) if download else {})
     if options.drop_path:
         arguments["drop_path_rate"] = options.drop_path
@@ -114,7 +125,10 @@ def _from_timm(options: BackboneOptions, size: tuple[int, int], download: bool) 
 
 # %% ../../nbs/lib/models/backbones.ipynb #e06c3fca
 class Backbone(nn.Module):
-    """Pixels (B, 3, H, W) in 0..255 to features (B, `channels`, h, w)."""
+    """Pixels (B, 3, H, W) in 0..255 to features (B, `channels`, h, w).
+
+    With `middle_layers`, the last of those channels hold their `summary`.
+    """
 
     mean: Tensor
     std: Tensor
@@ -155,8 +169,14 @@ class Backbone(nn.Module):
                 options.freeze_norm and isinstance(layer, nn.BatchNorm2d)
             ):
                 layer.requires_grad_(False)
+        self.middle_layers = options.middle_layers
+        self.summary: LayerSummary | None = None
+        self.appends_last_layer = False
         try:
             with torch.no_grad():
+                if self.middle_layers:
+                    *middle, last = self.eval()._layers(torch.zeros(1, 3, *size))
+                    self.summary = LayerSummary([each.shape[1] for each in middle], last.shape[1:])
                 _, self.channels, rows, columns = self.eval()(torch.zeros(1, 3, *size)).shape
         except Exception as error:  # a foreign model can fail in any way
             raise UserError(
@@ -168,13 +188,37 @@ class Backbone(nn.Module):
         self.grid = rows, columns
         self.train()
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def _layers(self, pixels: Tensor) -> list[Tensor]:
+        """The grids of any middle layers, and then the last one's."""
         pixels = pixels if self.order is None else pixels.index_select(1, self.order)
-        features = self.body((pixels - self.mean) / self.std)
-        if isinstance(features, list | tuple):
-            features = features[0]
-        features = features.permute(0, 3, 1, 2) if self.channels_last else features
-        return F.avg_pool2d(features, self.pool, ceil_mode=True) if self.pool > 1 else features
+        inputs = (pixels - self.mean) / self.std
+        if self.middle_layers and isinstance(self.body, HubBackbone):
+            layers = self.body.layers(inputs, self.middle_layers)
+        else:
+            outputs = self.body(inputs)
+            layers = list(outputs) if isinstance(outputs, list | tuple) else [outputs]
+        if self.middle_layers and len(layers) == 1:  # it shows no others, so the last stands in
+            layers *= 2
+        if self.channels_last:
+            layers = [layer.permute(0, 3, 1, 2) for layer in layers]
+        if self.pool > 1:
+            layers = [F.avg_pool2d(layer, self.pool, ceil_mode=True) for layer in layers]
+        return layers
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        *middle, last = self._layers(pixels)
+        if self.summary is None:
+            return last
+        pooled = self.body.embed(last) if isinstance(self.body, HubBackbone) else last.mean((2, 3))
+        with torch.autocast(last.device.type, enabled=False) if not last.is_meta else nullcontext():
+            features = self.summary(middle, last, F.normalize(pooled.float()))
+        return torch.cat([features, last.float()], 1) if self.appends_last_layer else features
+
+    def with_last_layer(self) -> "Backbone":
+        """The same backbone, whose features end in the plain last layer, as a tagger needs it."""
+        backbone = copy.copy(self)
+        backbone.appends_last_layer = True
+        return backbone
 
     def train(self, mode: bool = True) -> Self:
         return rest_frozen(super().train(mode))

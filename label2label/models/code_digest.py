@@ -32,7 +32,6 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from _codes_in(constant)
 
 
-@cache
 def _instructions(code: CodeType) -> list[str]:
     texts = []
     for instruction in (each for part in _codes_in(code) for each in dis.get_instructions(part)):
@@ -43,13 +42,19 @@ def _instructions(code: CodeType) -> list[str]:
     return texts
 
 
+@cache
 def _globals_read_by(code: CodeType) -> set[str]:
     reads = (text.split() for text in _instructions(code) if text.startswith("LOAD_GLOBAL"))
     return {name.strip("'") for _, name in reads}
 
 
+@cache
+def _hashed(code: CodeType) -> str:
+    return fingerprint(_instructions(code))
+
+
 def as_bytecode(function: FunctionType) -> Any:
-    return _instructions(function.__code__)
+    return _hashed(function.__code__)
 
 
 def as_source(function: FunctionType) -> Any:

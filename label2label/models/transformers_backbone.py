@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 from ..errors import UserError
 from ..hub import from_hub, is_unused, load_pretrained, model_folder
+from .layer_summary import middle_indices
 
 # %% ../../nbs/lib/models/transformers_backbone.ipynb #4382cc98
 def _end_at(model: Any, stage: int) -> None:
@@ -97,11 +98,31 @@ class HubBackbone(nn.Module):
                 parameter.requires_grad_(False)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        arguments: dict[str, Any] = dict(self.arguments)
+        return self._as_grid(self._run(pixels).last_hidden_state, pixels)
+
+    def layers(self, pixels: Tensor, count: int) -> list[Tensor]:
+        """The grids of `count` middle layers, and then the last one's."""
+        outputs = self._run(pixels, output_hidden_states=True)
+        states = outputs.hidden_states  # the first is the input of the first layer
+        middle = [states[index] for index in middle_indices(len(states) - 1, count)]
+        last = outputs.last_hidden_state
+        # Swin's earlier stages have more tokens, whose layout we do not know.
+        usable = [state for state in middle if state.ndim == 4 or state.shape[1] == last.shape[1]]
+        return [self._as_grid(state, pixels) for state in [*(usable or [last]), last]]
+
+    def embed(self, grid: Tensor) -> Tensor:
+        """The last layer as one vector, by SigLIP's own pooling if the model has that."""
+        pooling: Any = getattr(self.model, "head", None)
+        return pooling(grid.flatten(2).mT) if hasattr(pooling, "probe") else grid.mean((2, 3))
+
+    def _run(self, pixels: Tensor, **more: bool) -> Any:
+        arguments: dict[str, Any] = self.arguments | more
         if "mask_ratio" in self.config:  # the patches are put in the order of this noise
             count = math.prod(side // self.config["patch_size"] for side in pixels.shape[2:])
             arguments["noise"] = torch.arange(count).to(pixels).expand(pixels.shape[0], -1)
-        tokens = self.model(pixel_values=pixels, **arguments).last_hidden_state
+        return self.model(pixel_values=pixels, **arguments)
+
+    def _as_grid(self, tokens: Tensor, pixels: Tensor) -> Tensor:
         if tokens.ndim == 4:
             return tokens
         rows, columns = (self._cells(side) for side in pixels.shape[2:])

@@ -180,6 +180,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "size": 176,
             "draft": True,
             "folds": 3,
+            "middle_layers": 3,
             "feature_dropout": 0.2,
             "width": 128,
             "feedforward": 256,

@@ -32,7 +32,7 @@ _source_digests: dict[str, str] = {}  # by the digest of the bytecode, since rea
 def code_of(method: str) -> str:
     """The digest of the code of `method`; "" if it is as it was released."""
     head = head_type(method)
-    heads = [head, *[OPEN_VOCABULARY[method]] * (method in OPEN_VOCABULARY)]
+    heads = [head, OPEN_VOCABULARY[method]] if method in OPEN_VOCABULARY else [head]
     running = "".join(code_digest(each) for each in heads)
     if method in RELEASED_CODE and running not in _source_digests:
         _source_digests[running] = "".join(code_digest(each, as_source) for each in heads)

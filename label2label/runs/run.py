@@ -19,7 +19,7 @@ from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.registry import all_methods
 from .folder import RunFolder
-from .older_formats import upgraded_notes
+from .older_formats import upgraded_notes, upgraded_weights
 from .record import FORMAT  # noqa: F401 (it was defined here)
 from .released_code import code_of
 from .spec import RunSpec
@@ -59,7 +59,7 @@ class Run(RunFolder):
             raise UserError(f"{error} {advice}") from error
         if not weights["backbone.std"].all():  # format 1 has no checksum
             raise UserError(f"{path} is damaged: it has been overwritten with zeros. {advice}")
-        return weights, upgraded_notes(notes)
+        return upgraded_weights(weights), upgraded_notes(notes)
 
     def save_network(self, network: Network, spec: RunSpec, labels: LabelSpace) -> None:
         """Write the weights, with all that is needed to build the network again."""

@@ -111,6 +111,8 @@ class Recipe(BackboneOptions):
                 "folds, which the profile transfer has, must be at least 2, with freeze_backbone "
                 "and without a parent. To fine-tune, give --profile small or --profile best"
             )
+        if self.middle_layers and self.grow_from < 1:
+            raise ValueError("grow_from applies to --profile small or best, which fine-tune")
         return self
 
     @property

@@ -168,14 +168,19 @@ class RunSpec:
 
     def build_head(self, labels: LabelSpace, backbone: Backbone) -> Head:
         """The method's head; for `transfer`, one for each fold, with the linear probe."""
-        heads = [
-            head_for(backbone, self.method, labels, self.options)
-            for _ in range(self.recipe.folds or 1)
-        ]
         if not self.is_transfer:
-            return heads[0]
+            return head_for(backbone, self.method, labels, self.options)
+        summary = backbone.summary
+        channels = summary.grid_channels if summary else backbone.channels
+        kind = head_type(self.method)
+        heads = [kind(labels, channels, self.options) for _ in range(self.recipe.folds)]
         return Transfer(
-            labels, backbone.channels, heads, pooling_of(backbone), self.recipe.feature_dropout
+            labels,
+            channels,
+            heads,
+            pooling_of(backbone),
+            self.recipe.feature_dropout,
+            summary.block_sizes if summary else (),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -254,6 +259,8 @@ def specify(
     if not given.get("score_test", True):  # validation is then the only measure
         merged["refit"] = False
     merged |= given
+    if not merged.get("folds"):  # only the transfer head can read them
+        merged["middle_layers"] = 0
     if first_revision_suffices(str(merged["backbone"])):
         merged["backbone_revision"] = 1
 

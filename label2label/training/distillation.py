@@ -16,7 +16,6 @@ import numpy as np
 from accelerate import Accelerator
 from scipy.special import expit
 
-from ..data.copies import new_pictures
 from ..data.table import UNKNOWN, LabelTable
 from ..errors import UserError, some
 from ..evaluation.metrics import metrics
@@ -110,6 +109,8 @@ def _probabilities(teacher: Run, table: LabelTable, executor: str | None) -> np.
 # %% ../../nbs/lib/training/distillation.ipynb #625ca493
 def usable_unlabelled(paths: list[Path], table: LabelTable, teacher: Run) -> tuple[Path, ...]:
     """Those of `paths` that can be read, and are neither labelled nor held out, nor repeats."""
+    from label2label.data.copies import new_pictures  # plain training needs no OpenCV
+
     known = table.paths()
     taken = set(content_hashes(known))
     if teacher.has_split():

@@ -77,7 +77,8 @@ def take_over(
         growth = np.subtract(more.get(name, ()), few.get(name, ()))
         # What follows from the labels' names or frequencies is not learned, and stays fresh.
         derived = name.endswith(("vectors", "background", ".place", ".centres"))
-        if derived or (name not in weights and name.startswith("head.")):
+        is_refitted = name.startswith("head.probe.")  # from all the images, at every training
+        if derived or is_refitted or (name not in weights and name.startswith("head.")):
             continue
         old = weights.get(name, torch.empty(0))
         expected = np.array(tensor.shape) + (

@@ -7,6 +7,7 @@ __all__ = ['cross_validate', 'fit_transfer']
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #9ddc65dd
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,64 +15,95 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
-from scipy.special import logit
 from torch import Tensor
 
-from ..data.splits import first_drawn, folds
+from ..data.splits import first_drawn
 from ..data.table import LabelTable
 from ..errors import UserError
 from ..models.fast.copies import apply, prediction_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
-from ..models.transfer.head import LinearProbe
 from ..runs.lineage import read_lineage
 from ..runs.record import History
 from ..runs.run import Run
 from ..runs.spec import RunSpec
 from ..training.loop import Trainer
 from ..training.scoring import inputs_for, training_features
-from .linear_probe import cross_entropy, fit_probe
-from .many_images import embeddings_of, rare_labels_first
+from .blending import choose_prior_shift, fit_blend
+from .linear_probe import Summaries, fit_probe
+from .many_images import CachedSummaries, rare_labels_first
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #9255bc2e
-_PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-_MOST_IMAGES, _MOST_CELLS = 10_000, 10_000_000  # of the probe's sample, so that memory is bounded
+_BLEND_IMAGES = 20_000
+_BLEND_CELLS = 3_000_000
+_STATISTICS_IMAGES = 1000
+
+
+def _blend_sample(table: LabelTable, n_head_images: int) -> np.ndarray:
+    n_images = min(_BLEND_IMAGES, max(_BLEND_CELLS // len(table.labels), 500))
+    if n_head_images < len(table.images):  # the heads keep half of their places for rare labels
+        n_images = min(n_images, n_head_images // 2)
+    return first_drawn(table.images, n_images)
 
 
 @torch.no_grad()
-def _describe(network: Any, spec: RunSpec, table: LabelTable) -> list[Tensor]:
-    """For each image: the probe's two inputs, and the mean and mean square of each channel."""
-    parts = [
-        (*network.head.probe_inputs(x), x.mean((2, 3)), x.square().mean((2, 3)))
-        for x in training_features(network, spec, table)
-    ]
-    return [torch.cat(each).cpu() for each in zip(*parts, strict=True)]
-
-
-def _choose_penalty(
-    embeddings: Tensor, named: Tensor, truth: Tensor, fold: np.ndarray, count: int
-) -> tuple[float, list[LinearProbe]]:
-    """The penalty with the lowest out-of-fold loss, and its probe for each fold."""
-    best: tuple[float, float, list[LinearProbe]] = np.inf, 0.0, []
-    for penalty in reversed(_PENALTIES):
-        probes, loss = [], 0.0
-        for held in (torch.from_numpy(fold == k) for k in range(count)):
-            probes.append(fit_probe(embeddings[~held], named[~held], truth[~held], penalty))
-            loss += float(cross_entropy(probes[-1](embeddings[held], named[held]), truth[held]))
-        if loss > best[0]:
-            break
-        best = loss, penalty, probes
-    return best[1:]
-
-# %% ../../nbs/lib/transfer/cross_validation.ipynb #0493c1db
-def _choose_prior_shift(logits: Tensor, truth: Tensor, frequencies: Tensor) -> float:
-    def wrong(share: float) -> int:
-        return int((((logits + share * (1 - 2 * frequencies) > 0) != truth) & (truth >= 0)).sum())
-
-    return max(share for share in (0.0, 0.25, 0.5, 0.75, 1.0) if wrong(share) <= 1.01 * wrong(0))
+def _summaries(network: Any, spec: RunSpec, table: LabelTable) -> Summaries:
+    if spec.caches_features:
+        return CachedSummaries(network, spec, table.paths())
+    batches = training_features(network, spec, table)
+    summaries = torch.cat([network.head.summary(features).cpu() for features in batches])
+    return lambda: [(np.arange(len(summaries)), summaries)]
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #957b35ce
-def _joined(histories: list[History]) -> History:
+@torch.no_grad()
+def _standardise_heads(network: Any, spec: RunSpec, table: LabelTable) -> None:
+    """Give the heads each channel's mean and spread, as some of the images of `table` have them."""
+    sample = table.take(first_drawn(table.images, _STATISTICS_IMAGES))
+    means = []
+    mean_squares = []
+    for features in training_features(network, spec, sample):
+        grid = features[:, : network.head.channels]
+        means.append(grid.mean((2, 3)))
+        mean_squares.append(grid.square().mean((2, 3)))
+    mean = torch.cat(means).mean(0)
+    variance = torch.cat(mean_squares).mean(0) - mean**2
+    for fold_head in network.head.members:
+        fold_head.mean[:, 0, 0] = mean
+        fold_head.std[:, 0, 0] = variance.clamp(min=1e-6).sqrt()
+
+
+def _train_fold_head(
+    network: Any,
+    fold: int,
+    spec: RunSpec,
+    table: LabelTable,
+    folder: Path,
+    accelerator: Accelerator,
+) -> History:
+    """Train the head of `fold` on `table`. Nothing is validated, so its last weights are kept."""
+    n_folds = spec.recipe.folds
+    keep = "last" if spec.recipe.keep == "best" else spec.recipe.keep
+    fold_spec = replace(
+        spec,
+        seed=n_folds * spec.seed + fold,
+        recipe=spec.recipe.model_copy(update={"refit": True, "keep": keep}),
+        runtime=spec.runtime.model_copy(update={"watch_test": False}),
+    )
+    fold_network = Network(network.backbone, network.head.members[fold])
+    checkpoint = folder / f"checkpoint-{fold}.safetensors"
+    trainer = Trainer(fold_network, fold_spec, table, checkpoint, accelerator, fold=fold)
+    trainer.title += f", fold {fold + 1} of {n_folds}"
+    return trainer.fit()
+
+
+def _score_fold(network: Any, fold: int, spec: RunSpec, table: LabelTable) -> Iterator[Tensor]:
+    """The logits that the head of `fold` gives the images of `table`, a batch at a time."""
+    head = prediction_copy(network.head.members[fold])
+    for features in training_features(network, spec, table):
+        yield apply(head, features, torch.float32)["final"]
+
+
+def _join_histories(histories: list[History]) -> History:
     """The fold heads' histories, one after another."""
     whole = History(provenance=histories[-1].provenance, kept_epoch=histories[-1].kept_epoch)
     for part in histories:
@@ -82,113 +114,67 @@ def _joined(histories: list[History]) -> History:
         whole.waiting_seconds += part.waiting_seconds
     return whole
 
-
-def _train_fold_head(
-    network: Any, k: int, spec: RunSpec, table: LabelTable, folder: Path, accelerator: Accelerator
-) -> History:
-    """Train head `k` on `table`. Nothing is validated, so its last weights are kept."""
-    count, keep = spec.recipe.folds, "last" if spec.recipe.keep == "best" else spec.recipe.keep
-    recipe = spec.recipe.model_copy(update={"refit": True, "keep": keep})
-    runtime = spec.runtime.model_copy(update={"watch_test": False})
-    own = replace(spec, seed=count * spec.seed + k, recipe=recipe, runtime=runtime)
-    alone, checkpoint = (
-        Network(network.backbone, network.head.members[k]),
-        folder / f"checkpoint-{k}.safetensors",
-    )
-    trainer = Trainer(alone, own, table, checkpoint, accelerator, fold=k)
-    trainer.title += f", fold {k + 1} of {count}"
-    return trainer.fit()
-
-
-@torch.no_grad()
-def _score_fold(
-    network: Any, k: int, probe: LinearProbe, spec: RunSpec, table: LabelTable
-) -> Tensor:
-    """The logits (2, n, M) of head `k` and of `probe`, for images that neither learned from."""
-    head, probe = prediction_copy(network.head.members[k]), probe.to(network.head.blend.device)
-    parts = [
-        torch.stack(
-            [apply(head, x, torch.float32)["final"], probe(*network.head.probe_inputs(x)).cpu()]
-        )
-        for x in training_features(network, spec, table)
-    ]
-    return torch.cat(parts, 1)
-
-
-@torch.no_grad()
-def _score_rest(
-    network: Any, probes: list[LinearProbe], spec: RunSpec, table: LabelTable, fold: np.ndarray
-) -> Tensor:
-    """The out-of-fold logits (n, M) of images that have only an embedding, by the probes alone."""
-    logits, head = torch.empty(table.values.shape), network.head
-    for rows, embeddings in embeddings_of(network, spec, table.paths()):
-        x = embeddings.to(head.blend.device)
-        by_fold = torch.stack([probe(x, head.name_scores(x)) for probe in probes]).cpu()
-        logits[rows] = by_fold[fold[rows], np.arange(len(rows))]
-    return logits
-
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #ff467c02
 def cross_validate(
     network: Any,
     spec: RunSpec,
     table: LabelTable,
+    folds: np.ndarray,
     folder: Path,
     accelerator: Accelerator,
-    fold: np.ndarray | None = None,
 ) -> tuple[History, np.ndarray]:
     """Fit a transfer head in place; return the history and the out-of-fold logits (N, M).
 
-    `fold` has each training image's fold; by default it follows from the image's group.
+    `table` has the training images, `folds` the fold of each, and `folder` takes the checkpoints.
     """
-    started, count, head = (
-        time.perf_counter(),
-        spec.recipe.folds,
-        network.to(accelerator.device).head,
-    )
-    table = table.take(table.rows("train"))
-    fold = folds(table.groups, count) if fold is None else fold
-    if len(set(fold)) < count:
-        raise UserError(f"folds={count} needs that many training images, each of its own group.")
-    most = spec.recipe.head_images or len(fold)
-    size = min(_MOST_IMAGES, _MOST_CELLS // len(table.labels))
-    sample = first_drawn(table.images, size if most >= len(fold) else min(size, most // 2))
-    seen = rare_labels_first(table, most, sample) if most < len(fold) else np.ones(len(fold), bool)
-    inputs_for(network, spec, table.take(seen), "train")  # all at once, with one estimate of time
+    started = time.perf_counter()
+    head = network.to(accelerator.device).head
+    n_folds = spec.recipe.folds
+    if len(set(folds)) < n_folds:
+        raise UserError(f"folds={n_folds} needs that many training images, each of its own group.")
+    n_head_images = spec.recipe.head_images or len(folds)
+    sample = _blend_sample(table, n_head_images)
+    is_for_heads = np.ones(len(folds), bool)
+    if n_head_images < len(folds):
+        is_for_heads = rare_labels_first(table, n_head_images, sample)
+    inputs_for(network, spec, table.take(is_for_heads), "train")  # all at once, with one estimate
 
-    embeddings, named, means, squares = _describe(network, spec, table.take(sample))
-    truth, mean = torch.from_numpy(table.values[sample]), means.mean(0)
-    penalty, probes = _choose_penalty(embeddings, named, truth, fold[sample], count)
-    head.probe.load_state_dict(fit_probe(embeddings, named, truth, penalty).state_dict())
+    probe = fit_probe(head, _summaries(network, spec, table), table.values, folds, sample)
 
-    histories, parts = [], torch.empty(2, *table.values.shape)
-    for k, fold_head in enumerate(head.members):
-        if not spec.recipe.init:
-            fold_head.mean[:, 0, 0] = mean
-            fold_head.std[:, 0, 0] = (squares.mean(0) - mean**2).clamp(min=1e-6).sqrt()
-        histories.append(
-            _train_fold_head(network, k, spec, table.take(seen & (fold != k)), folder, accelerator)
-        )
-        held = seen & (fold == k)
-        parts[:, held] = _score_fold(network, k, probes[k], spec, table.take(held))
-    # Heads that saw more than their share of a rare label think it commoner than it is.
-    odds = [logit(each.positive_ratio().clip(1e-6, 1 - 1e-6)) for each in (table, table.take(seen))]
-    parts[0] += (correction := torch.from_numpy(odds[0] - odds[1]).float())
-    if not seen.all():
-        parts[:, ~seen] = _score_rest(network, probes, spec, table.take(~seen), fold[~seen])
+    if not spec.recipe.init:
+        _standardise_heads(network, spec, table.take(sample))
+    histories = []
+    head_logits = torch.zeros_like(probe.out_of_fold)
+    for fold in range(n_folds):
+        others = table.take(is_for_heads & (folds != fold))
+        histories.append(_train_fold_head(network, fold, spec, others, folder, accelerator))
+        is_held_out = is_for_heads & (folds == fold)
+        batches = _score_fold(network, fold, spec, table.take(is_held_out))
+        head_logits[is_held_out] = torch.cat(list(batches))
 
-    heads, probe = parts[:, sample]
-    ratio = table.positive_ratio()
-    frequencies, shares = torch.from_numpy(ratio).float(), torch.linspace(0, 1, 11)
-    blend = min(shares, key=lambda b: float(cross_entropy(probe.lerp(heads, b), truth)))
-    shift = _choose_prior_shift(probe.lerp(heads, blend), truth, frequencies)
-    head.blend.fill_(blend), head.lean.copy_(shift * (1 - 2 * frequencies))
-    history = _joined(histories)
+    truth = torch.from_numpy(table.values[sample])
+    both = torch.stack([head_logits[sample], probe.out_of_fold[sample]], -1)
+    blend = fit_blend(both, truth)
+    frequencies = torch.from_numpy(table.positive_ratio()).float()
+    shift_share = choose_prior_shift(blend(both), truth, frequencies)
+    prior_shift = shift_share * (1 - 2 * frequencies)
+    head_share, probe_share = blend.weights.T
+    head.head_share.copy_(head_share)
+    head.probe_share.copy_(probe_share)
+    head.offset.copy_(blend.bias + prior_shift)
+
+    logits = probe.out_of_fold  # an image that no head has scored keeps the probe's answer
+    blended = head_share * head_logits[is_for_heads] + probe_share * logits[is_for_heads]
+    logits[is_for_heads] = blended + blend.bias
+    logits += prior_shift
+    if network.one_of:
+        logits = network.one_of(logits.to(accelerator.device)).cpu()
+
+    history = _join_histories(histories)
     history.seconds = time.perf_counter() - started
-    history.chosen = {"penalty": penalty, "blend": float(blend), "lean": shift}
-    logits = parts[1].lerp(parts[0], blend).to(accelerator.device) + head.lean
-    head.lean += (blend * correction).to(accelerator.device)
-    scores = (network.one_of(logits) if network.one_of else logits).cpu().numpy()
-    return history, scores
+    mean_head_share = float((head_share / (head_share + probe_share + 1e-9)).mean())
+    history.chosen = {"penalty": probe.penalties[-1], "blend": mean_head_share, "lean": shift_share}
+    return history, logits.numpy()
 
 
 def fit_transfer(
@@ -199,9 +185,11 @@ def fit_transfer(
     run: Run,
     accelerator: Accelerator,
 ) -> tuple[History, LabelSpace]:
-    """Fit `network` in place, and store its held-out scores. Return as `fit_end_to_end` does."""
-    fold = read_lineage(run)["fold"].to_numpy()[table.rows("train")]
-    history, logits = cross_validate(network, spec, table, run.folder, accelerator, fold)
+    """Fit `network` in place, and store its out-of-fold scores. Return as `fit_end_to_end` does."""
+    rows = table.rows("train")
+    folds = read_lineage(run)["fold"].to_numpy()[rows]
+    training = table.take(rows)
+    history, logits = cross_validate(network, spec, training, folds, run.folder, accelerator)
     if accelerator.is_main_process:
-        run.save_held_out("out_of_fold", logits, table.truth("train")[:])
+        run.save_held_out("out_of_fold", logits, training.values[:])
     return history, labels

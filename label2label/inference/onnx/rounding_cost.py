@@ -63,7 +63,7 @@ def rounding_cost(
             rounded, moved_thresholds(thresholds, exact, rounded, model.kind), choices, "f1"
         ),
     }
-    figures = {}
+    figures: dict[str, Any] = {}
     for name, scores in {"fp32": exact, "int8": rounded}.items():
         scores = scores.clip(0, 1) if model.kind == "probability" else scores
         overall = metrics(scores, truth, model.kind)

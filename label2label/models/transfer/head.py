@@ -8,24 +8,28 @@ __all__ = ['FoldHead', 'LinearProbe', 'Transfer']
 # %% ../../../nbs/lib/models/transfer/head.ipynb #16503c51
 import copy
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..interface import Head, LabelSpace
+from ..layer_summary import unfold_summary
 from .tagger import Pooling, Tagger
 
 # %% ../../../nbs/lib/models/transfer/head.ipynb #d4736659
 class FoldHead(Head):
-    """One fold's head, which reads standardised features."""
+    """One fold's head, which reads the first `channels` of the features, standardised."""
 
     mean: Tensor
     std: Tensor
 
     def __init__(self, head: Head, channels: int, dropout: float) -> None:
         super().__init__()
-        self.head, self.dropout = head, dropout
+        self.head = head
+        self.channels = channels
+        self.dropout = dropout
         self.register_buffer("mean", torch.zeros(channels, 1, 1))
         self.register_buffer("std", torch.ones(channels, 1, 1))
 
@@ -33,7 +37,7 @@ class FoldHead(Head):
         scale = 1 / self.std
         if self.training and self.dropout:
             scale = F.dropout(scale.expand(features.shape[0], -1, -1, -1), self.dropout)
-        return (features - self.mean).mul_(scale)
+        return (features[:, : self.channels] - self.mean).mul_(scale)
 
     def forward(self, features: Tensor, **hints: Tensor) -> dict[str, Tensor]:
         return {"final": self.head(self.read(features), **hints)["final"].float()}
@@ -41,29 +45,38 @@ class FoldHead(Head):
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         return self.head.loss(self.read(features), targets)
 
+    def maps(self, features: Tensor) -> Tensor:
+        return self.head.maps(self.read(features))
 
+# %% ../../../nbs/lib/models/transfer/head.ipynb #12cd8e7c
 class LinearProbe(nn.Module):
-    """The linear probe: a logistic regression on the embedding and the name's score."""
+    """A logit for each label, from the image's summary and the score of the label's name."""
 
     weight: Tensor
     bias: Tensor
-    by_name: Tensor
+    name_weight: Tensor
 
-    def __init__(self, labels: int, channels: int) -> None:
+    def __init__(self, n_labels: int, summary_size: int) -> None:
         super().__init__()
-        for name, shape in ("weight", (labels, channels)), ("bias", (labels,)), ("by_name", ()):
-            self.register_buffer(name, torch.zeros(shape))
+        self.register_buffer("weight", torch.zeros(n_labels, summary_size))
+        self.register_buffer("bias", torch.zeros(n_labels))
+        self.register_buffer("name_weight", torch.zeros(n_labels))
 
-    def forward(self, embedding: Tensor, named: Tensor) -> Tensor:
-        with torch.autocast(embedding.device.type, enabled=False):
-            return F.linear(embedding, self.weight, self.bias) + self.by_name * named
+    def forward(self, summary: Tensor, text_scores: Tensor) -> Tensor:
+        with torch.autocast(summary.device.type, enabled=False):
+            return F.linear(summary, self.weight, self.bias) + self.name_weight * text_scores
 
-# %% ../../../nbs/lib/models/transfer/head.ipynb #e3cdb57d
+# %% ../../../nbs/lib/models/transfer/head.ipynb #d0784679
 class Transfer(Head):
-    """The fold heads, the linear probe and the tagger, as one head."""
+    """The fold heads, the linear probe and the tagger, as one head.
 
-    blend: Tensor
-    lean: Tensor
+    `block_sizes` are the parts of the backbone's summary. Without them it has none, and the probe
+    reads the embedding of the grid's `channels`.
+    """
+
+    head_share: Tensor
+    probe_share: Tensor
+    offset: Tensor
 
     def __init__(
         self,
@@ -72,55 +85,63 @@ class Transfer(Head):
         heads: Sequence[Head],
         pooling: Pooling | None,
         dropout: float,
+        block_sizes: Sequence[int] = (),
     ) -> None:
         super().__init__()
-        self.members = nn.ModuleList(FoldHead(head, channels, dropout) for head in heads)
-        self.probe = LinearProbe(len(labels), channels)
+        self.channels = channels
+        self.has_summary = bool(block_sizes)
+        self.block_sizes = list(block_sizes) or [channels]
+        self.members: Any = nn.ModuleList(FoldHead(head, channels, dropout) for head in heads)
+        self.probe = LinearProbe(len(labels), sum(self.block_sizes))
         self.tagger = Tagger(labels, pooling) if pooling else None
-        self.new: Tagger | None = None
-        self.register_buffer("blend", torch.tensor(0.5))  # beta
-        self.register_buffer("lean", torch.zeros(len(labels)))
+        self.new_names: Tagger | None = None
+        self.register_buffer("head_share", torch.full((len(labels),), 0.5))
+        self.register_buffer("probe_share", torch.full((len(labels),), 0.5))
+        self.register_buffer("offset", torch.zeros(len(labels)))
 
-    def probe_inputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The image's embedding (B, C), and each name's score (B, M)."""
+    def summary(self, features: Tensor) -> Tensor:
+        """What the probe reads (B, D). Its first `channels` entries are the image's embedding."""
+        if self.has_summary:
+            return unfold_summary(features, self.channels, sum(self.block_sizes))
+        if self.tagger:
+            return self.tagger.embed(features)
+        return F.normalize(features.mean((2, 3)).float())
+
+    def text_scores(self, summary: Tensor) -> Tensor:
+        """How well each label's name fits each image (B, M), which is 0 without SigLIP."""
         if self.tagger is None:
-            embedding = F.normalize(features.mean((2, 3)).float())
-        else:
-            embedding = self.tagger.embed(features)
-        return embedding, self.name_scores(embedding)
+            return 0 * summary[:, :1] * self.probe.bias
+        return self.tagger.compare(summary[:, : self.channels])
 
-    def name_scores(self, embedding: Tensor) -> Tensor:
-        """How well each label's name fits each embedding, which is 0 without SigLIP."""
-        if self.tagger is None:
-            return 0 * embedding[:, :1] * self.probe.bias
-        return self.tagger.compare(embedding)
-
-    def _heads(self, features: Tensor, **hints: Tensor) -> Tensor:
-        return torch.stack(
-            [fold_head(features, **hints)["final"] for fold_head in self.members]
-        ).mean(0)
+    def _mean_of_heads(self, features: Tensor, **hints: Tensor) -> Tensor:
+        logits = [fold_head(features, **hints)["final"] for fold_head in self.members]
+        return torch.stack(logits).mean(0)
 
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
-        heads, probe = self._heads(features), self.probe(*self.probe_inputs(features))
-        final = self.blend * heads + (1 - self.blend) * probe + self.lean
+        summary = self.summary(features)
+        probe = self.probe(summary, self.text_scores(summary))
+        heads = self._mean_of_heads(features)
+        final = self.head_share * heads + self.probe_share * probe + self.offset
         if known is not None:  # what is known is new evidence, so the probe does not dilute it
-            final = final + self._heads(features, known=known[:, : heads.shape[1]]) - heads
-        if self.new:
-            return {"final": torch.cat([final, self.new(features)["final"]], 1)}
+            informed = self._mean_of_heads(features, known=known[:, : heads.shape[1]])
+            final = final + informed - heads
+        if self.new_names:
+            last_layer = features[:, -self.channels :]
+            return {"final": torch.cat([final, self.new_names(last_layer)["final"]], 1)}
         return {"heads": heads, "probe": probe, "final": final}
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         """The first fold head's loss. Only the cost benchmark calls this."""
-        return self.get_submodule("members.0").loss(features, targets)  # type: ignore[operator]
+        return self.members[0].loss(features, targets)
 
     def extended(self, vectors: Tensor) -> "Transfer":
+        """A copy for further names. It needs features from `Backbone.with_last_layer`."""
         head = copy.deepcopy(self)
-        head.new = self.tagger and self.tagger.relabelled(vectors)
+        head.new_names = self.tagger and self.tagger.relabelled(vectors)
         return head
 
     def maps(self, features: Tensor) -> Tensor:
-        members = [fold_head for fold_head in self.members if isinstance(fold_head, FoldHead)]
-        own = torch.stack(
-            [fold_head.head.maps(fold_head.read(features)) for fold_head in members]
-        ).mean(0)
-        return torch.cat([own, self.new.maps(features)], 1) if self.new else own
+        maps = torch.stack([fold_head.maps(features) for fold_head in self.members]).mean(0)
+        if self.new_names:
+            return torch.cat([maps, self.new_names.maps(features[:, -self.channels :])], 1)
+        return maps
