@@ -125,6 +125,7 @@ def test_its_own_settings_resume_a_run_of_format_2(second):
         "precision": "fp32",
         "backbone": "hf:siglip",
         "backbone_revision": 1,
+        "middle_layers": 0,
     }
     resumed = label2label.train("labels.csv", images="photos", settings=then, out="stopped")
     assert resumed.record["history"]["step"] == 18

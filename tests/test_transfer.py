@@ -95,9 +95,7 @@ def test_held_out_labels_change_nothing_that_is_learned(sheet, toy, how):
     table = sheet.assign(split=toy.split[:200])
     flipped = table.copy()
     flipped.loc[table["split"] != "train", list(toy.labels)] ^= 1
-    first, second = (
-        label2label.train(t, method="fc", **how).weights()[0] for t in (table, flipped)
-    )
+    first, second = (label2label.train(t, **how).weights()[0] for t in (table, flipped))
     assert all(first[name].equal(second[name]) for name in first)
 
 
@@ -124,6 +122,7 @@ def test_tag_says_that_it_cuts_a_name_and_refuses_too_many(siglip, toy, tmp_path
 
 def test_lesa_in_that_space_is_never_called_zero_shot(sheet, how, toy):
     settings = how["settings"] | {"zero_shot": 0}
+    del settings["feedforward"]
     run = label2label.train(sheet, method="lesa", **how | {"settings": settings})
     assert all(name.startswith("open_") for name in run.metrics) and "zsl" not in str(run.record)
     path = toy.root / run.split()[0][list(run.split()[1]).index("test")]

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 # %% ../../nbs/lib/transfer/blending.ipynb #ce448621
-_FEWEST_FOR_OWN_WEIGHTS = 50  # examples of a label's rarer value
+_FEWEST_FOR_OWN_WEIGHTS = 100  # examples of a label's rarer value
 _OWN_WEIGHT_SPREAD = 0.3  # the standard deviations of the priors
 _OWN_BIAS_SPREAD = 1.0
 _SHARED_SPREAD = 2.0

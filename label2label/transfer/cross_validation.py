@@ -173,7 +173,7 @@ def cross_validate(
     history = _join_histories(histories)
     history.seconds = time.perf_counter() - started
     mean_head_share = float((head_share / (head_share + probe_share + 1e-9)).mean())
-    history.chosen = {"penalty": probe.penalties[-1], "blend": mean_head_share, "lean": shift_share}
+    history.chosen = {"penalty": probe.penalties[0], "blend": mean_head_share, "lean": shift_share}
     return history, logits.numpy()
 
 

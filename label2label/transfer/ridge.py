@@ -8,6 +8,7 @@ __all__ = ['Sums', 'Ridge', 'fit_ridge', 'CrossValidatedRidge', 'cross_validate_
 # %% ../../nbs/lib/transfer/ridge.ipynb #d6ca52d0
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -46,15 +47,10 @@ class Sums:
             self.of_unknown.addmm_(features.T, is_unknown)
 
     @classmethod
-    def total(cls, parts: Sequence["Sums"], n_features: int) -> "Sums":
-        """The sums of all `parts` together, for only their first `n_features`."""
-        total = cls.empty(n_features, len(parts[0].n_positive))
-        for name in (field.name for field in fields(cls)):
-            target = getattr(total, name)
-            window = tuple(slice(size) for size in target.shape)
-            for part in parts:
-                target += getattr(part, name)[window]
-        return total
+    def total(cls, parts: Sequence["Sums"]) -> "Sums":
+        """The sums of all `parts` together."""
+        names = [field.name for field in fields(cls)]
+        return cls(*(reduce(torch.add, [getattr(part, name) for part in parts]) for name in names))
 
     @property
     def mean(self) -> Tensor:
@@ -76,8 +72,8 @@ class Ridge(NamedTuple):
     bias: Tensor  # (M,)
 
     def __call__(self, features: Tensor) -> Tensor:
-        """The scores (n, M). Any features beyond its own D are passed over."""
-        return features[:, : len(self.weight)] @ self.weight + self.bias
+        """The scores (n, M) of `features` (n, D)."""
+        return features @ self.weight + self.bias
 
 
 def fit_ridge(sums: Sums, penalty: float) -> Ridge:
@@ -102,13 +98,13 @@ class CrossValidatedRidge(NamedTuple):
     on_all: Ridge
 
 
-def cross_validate_ridge(by_fold: Sequence[Sums], n_features: int) -> CrossValidatedRidge:
-    """Choose the penalty for the first `n_features`, and fit with it."""
+def cross_validate_ridge(by_fold: Sequence[Sums]) -> CrossValidatedRidge:
+    """Choose the penalty from the sums of each fold, and fit with it."""
 
     def without(fold: int) -> Sums:
-        return Sums.total([*by_fold[:fold], *by_fold[fold + 1 :]], n_features)
+        return Sums.total([*by_fold[:fold], *by_fold[fold + 1 :]])
 
-    first_fold = Sums.total(by_fold[:1], n_features)
+    first_fold = by_fold[0]
     other_folds = without(0)
     variance = float(other_folds.centred_products().trace() / other_folds.n_images)
     penalty, *weaker_ones = (each * max(variance, 1e-3) for each in _PENALTIES)
@@ -124,4 +120,4 @@ def cross_validate_ridge(by_fold: Sequence[Sums], n_features: int) -> CrossValid
         error = candidate_error
 
     ridges = [ridge] + [fit_ridge(without(fold), penalty) for fold in range(1, len(by_fold))]
-    return CrossValidatedRidge(penalty, ridges, fit_ridge(Sums.total(by_fold, n_features), penalty))
+    return CrossValidatedRidge(penalty, ridges, fit_ridge(Sums.total(by_fold), penalty))
