@@ -139,12 +139,12 @@ def cross_validate(
         is_for_heads = rare_labels_first(table, n_head_images, sample)
     inputs_for(network, spec, table.take(is_for_heads), "train")  # all at once, with one estimate
 
-    probe = fit_probe(head, _summaries(network, spec, table), table.values, folds, sample)
+    probe_logits = fit_probe(head, _summaries(network, spec, table), table.values, folds, sample)
 
     if not spec.recipe.init:
         _standardise_heads(network, spec, table.take(sample))
     histories = []
-    head_logits = torch.zeros_like(probe.out_of_fold)
+    head_logits = torch.zeros_like(probe_logits)
     for fold in range(n_folds):
         others = table.take(is_for_heads & (folds != fold))
         histories.append(_train_fold_head(network, fold, spec, others, folder, accelerator))
@@ -153,7 +153,7 @@ def cross_validate(
         head_logits[is_held_out] = torch.cat(list(batches))
 
     truth = torch.from_numpy(table.values[sample])
-    both = torch.stack([head_logits[sample], probe.out_of_fold[sample]], -1)
+    both = torch.stack([head_logits[sample], probe_logits[sample]], -1)
     blend = fit_blend(both, truth)
     frequencies = torch.from_numpy(table.positive_ratio()).float()
     shift_share = choose_prior_shift(blend(both), truth, frequencies)
@@ -163,7 +163,7 @@ def cross_validate(
     head.probe_share.copy_(probe_share)
     head.offset.copy_(blend.bias + prior_shift)
 
-    logits = probe.out_of_fold  # an image that no head has scored keeps the probe's answer
+    logits = probe_logits  # an image that no head has scored keeps the probe's answer
     blended = head_share * head_logits[is_for_heads] + probe_share * logits[is_for_heads]
     logits[is_for_heads] = blended + blend.bias
     logits += prior_shift
@@ -173,7 +173,7 @@ def cross_validate(
     history = _join_histories(histories)
     history.seconds = time.perf_counter() - started
     mean_head_share = float((head_share / (head_share + probe_share + 1e-9)).mean())
-    history.chosen = {"penalty": probe.penalties[0], "blend": mean_head_share, "lean": shift_share}
+    history.chosen = {"blend": mean_head_share, "lean": shift_share}
     return history, logits.numpy()
 
 

@@ -83,41 +83,18 @@ def fit_ridge(sums: Sums, penalty: float) -> Ridge:
     return Ridge(weight, -sums.mean @ weight)
 
 # %% ../../nbs/lib/transfer/ridge.ipynb #3a086e81
-_PENALTIES = (3.0, 1.0, 0.3, 0.1)  # times the sum of the features' variances
-
-
-def _held_out_error(ridge: Ridge, held_out: Sums) -> float:
-    spread = (ridge.weight * (held_out.centred_products() @ ridge.weight)).sum()
-    agreement = (ridge.weight * held_out.centred_targets()).sum()
-    return float(spread - 2 * agreement)
-
-
 class CrossValidatedRidge(NamedTuple):
-    penalty: float
     without_fold: list[Ridge]  # for each fold, fitted on all the others
     on_all: Ridge
 
 
-def cross_validate_ridge(by_fold: Sequence[Sums]) -> CrossValidatedRidge:
-    """Choose the penalty from the sums of each fold, and fit with it."""
-
-    def without(fold: int) -> Sums:
-        return Sums.total([*by_fold[:fold], *by_fold[fold + 1 :]])
-
-    first_fold = by_fold[0]
-    other_folds = without(0)
-    variance = float(other_folds.centred_products().trace() / other_folds.n_images)
-    penalty, *weaker_ones = (each * max(variance, 1e-3) for each in _PENALTIES)
-    ridge = fit_ridge(other_folds, penalty)
-    error = _held_out_error(ridge, first_fold)
-    for weaker in weaker_ones:
-        candidate = fit_ridge(other_folds, weaker)
-        candidate_error = _held_out_error(candidate, first_fold)
-        if candidate_error >= error:
-            break
-        penalty = weaker
-        ridge = candidate
-        error = candidate_error
-
-    ridges = [ridge] + [fit_ridge(without(fold), penalty) for fold in range(1, len(by_fold))]
-    return CrossValidatedRidge(penalty, ridges, fit_ridge(Sums.total(by_fold), penalty))
+def cross_validate_ridge(by_fold: Sequence[Sums], relative_penalty: float) -> CrossValidatedRidge:
+    """Fit a ridge without each fold, and one on all, from the sums of each fold."""
+    everything = Sums.total(by_fold)
+    variance = float(everything.centred_products().trace() / everything.n_images)
+    penalty = relative_penalty * max(variance, 1e-3)
+    without_fold = []
+    for fold in range(len(by_fold)):
+        others = [*by_fold[:fold], *by_fold[fold + 1 :]]
+        without_fold.append(fit_ridge(Sums.total(others), penalty))
+    return CrossValidatedRidge(without_fold, fit_ridge(everything, penalty))
