@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from label2label.data.bit_depth import Range
+    from label2label.inference.destination import Destination
     from label2label.inference.inputs import Known, Pictures
     from label2label.inference.model import Model, Names
     from label2label.inference.thresholds import Threshold
@@ -193,6 +194,14 @@ def load(
     return load_model(_folder(run), precision, runtime, value_range)
 
 
+def _destination(out: Place | None, format: str | None, overwrite: bool) -> "Destination | None":
+    from label2label.inference.destination import Destination
+
+    if not (out or format):
+        return None
+    return Destination.of(Path(out) if out else None, format, overwrite)
+
+
 def predict(
     run: "Run | Place | Model",
     images: "Pictures",
@@ -202,24 +211,44 @@ def predict(
     attention: Place | None = None,
     tags: bool = False,
     threshold: "Threshold | None" = None,
-    unknown: int | None = None,
+    out: Place | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+    precision: str | None = None,
+    runtime: str | None = None,
+    value_range: "Range | float | str | None" = None,
     executor: Settings | None = None,
-    **columns: Any,
-) -> "pd.DataFrame":
-    """Score images with a run or an exported file; with `tags`, list each image's tags.
+    **reading: Any,
+) -> "pd.DataFrame | None":
+    """Score `images` with a `run` or an exported file. To predict often, `load` the run once.
 
-    `attention` is a folder for pictures. This loads the run each time: to predict often, `load` it.
-    `executor`, such as `{"workers": 8}`, shares the images among processes or a cluster's jobs.
+    Args:
+        known: Labels that you know, as a mapping such as `{"Hat": 1}`, a file or a DataFrame.
+        labels: New names, for a model that can read them.
+        attention: A folder for pictures of where each label looked.
+        tags: List each image's tags, and not its scores.
+        threshold: What makes a tag. See `Model.thresholds`.
+        out: A .csv, .jsonl or .parquet file. The predictions are then written, and not returned.
+        format: One of those three, or label-studio, fiftyone, xmp or txt. The last two go beside
+            each image, and the others without `out` to standard output.
+        overwrite: Replace files that you made or edited.
+        precision, runtime, value_range: As in `load`.
+        executor: Workers that share the images, such as `{"workers": 8}`.
+        reading: The column options for a file of `known` labels.
     """
-    from label2label.inference.loading import load_model, start_predicting
-    from label2label.inference.model import USUAL, Model
+    from label2label.inference.loading import load_model, predict_with
+    from label2label.inference.model import Model, PredictRequest
 
-    threshold = USUAL if tags and threshold is None else threshold
-    request: Any = {"known": known, "labels": labels, "attention": attention, "unknown": unknown}
-    path = None if isinstance(run, Model) else _folder(run)
-    model: Any = partial(load_model, path, None, None, None) if path else lambda: run
-    request |= {"threshold": threshold, "executor": executor}
-    return start_predicting(model, path, images, **request, **columns).table()
+    destination = _destination(out, format, overwrite)
+    folder = Path(attention) if attention else None
+    request = PredictRequest(known, labels, tags, threshold, reading, folder, overwrite)
+    if isinstance(run, Model):
+        if precision or runtime or value_range:
+            raise UserError("This model is loaded already. Give those options to `load`.")
+        return predict_with(lambda: run, None, images, request, destination, executor or {})
+    path = _folder(run)
+    loader = partial(load_model, path, precision, runtime, value_range)
+    return predict_with(loader, path, images, request, destination, executor or {})
 
 
 def tag(
@@ -229,20 +258,30 @@ def tag(
     attention: Place | None = None,
     tags: bool = False,
     threshold: float | None = None,
+    out: Place | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
     backbone: str | None = None,
-    value_range: "Range | float | None" = None,
+    precision: str | None = None,
+    value_range: "Range | float | str | None" = None,
     executor: Settings | None = None,
-) -> "pd.DataFrame":
-    """Score images for `labels` by their names alone, with no training; with `tags`, list tags."""
-    from label2label.inference.loading import load_tagger, start_predicting
-    from label2label.inference.model import USUAL
+) -> "pd.DataFrame | None":
+    """Score `images` for `labels` by their names alone, with no training.
 
+    Args:
+        backbone: Another SigLIP model, by its name or its folder.
+        attention, tags, threshold, out, format, overwrite, precision, value_range, executor: As in
+            `predict`.
+    """
+    from label2label.inference.loading import load_tagger, predict_with
+    from label2label.inference.model import PredictRequest
+
+    destination = _destination(out, format, overwrite)
     names = [labels] if isinstance(labels, str) else list(labels)
-    model = partial(load_tagger, names, backbone, "auto", value_range, threshold)
-    request: Any = {"threshold": USUAL if tags and threshold is None else threshold}
-    return start_predicting(
-        model, None, images, attention=attention, executor=executor, **request
-    ).table()
+    folder = Path(attention) if attention else None
+    request = PredictRequest(tags=tags, threshold=threshold, attention=folder, overwrite=overwrite)
+    loader = partial(load_tagger, names, backbone, precision or "auto", value_range, threshold)
+    return predict_with(loader, None, images, request, destination, executor or {})
 
 
 def export(
@@ -314,11 +353,21 @@ def review(
     *,
     labels: Place | None = None,
     images: Place | None = None,
+    only: Sequence[str] = (),
     overwrite: bool = False,
     unknown: int | None = None,
     **columns: Any,
 ) -> Path:
-    """Write one offline HTML page about a finished run, by default into its folder."""
+    """Write one offline HTML page about a finished `run`, and return its path.
+
+    Args:
+        out: The page. By default, review.html in the run's folder.
+        labels: A label file to use in place of the run's own labels.
+        images: The images' folder, if it has moved.
+        only: The labels to explore, which then get all the page's room for photos.
+        overwrite: Replace a file that you made or edited.
+        unknown, columns: How to read `labels`, as in `train`.
+    """
     from label2label.files import assets
     from label2label.reporting.execute import execute
 
@@ -329,7 +378,9 @@ def review(
         k: list(v) if isinstance(v, tuple) else v for k, v in Columns.of(columns).given().items()
     }
     reading |= {} if unknown is None else {"unknown": unknown}
-    execute(assets() / "nbs" / "review.ipynb", given | {"overwrite": overwrite, "reading": reading})
+    names = [only] if isinstance(only, str) else list(only)
+    parameters = {**given, "only": names, "overwrite": overwrite, "reading": reading}
+    execute(assets() / "nbs" / "review.ipynb", parameters)
     return page
 
 

@@ -27,7 +27,7 @@ from .errors import UserError
 
 # %% ../nbs/lib/files.ipynb #79eb58cd
 def assets() -> Path:
-    """The folder that holds `data_manifests`, `published`, `nbs` and `reports/records`."""
+    """The folder that holds `data_manifests`, `published`, `nbs`, `web` and `reports/records`."""
     package = Path(str(resources.files("label2label")))
     return package / "_assets" if (package / "_assets").is_dir() else package.parent
 

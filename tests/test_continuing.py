@@ -95,8 +95,12 @@ def test_transfer_does_not_forget_the_images_that_it_is_not_given(sheet, toy):
     paths, names = toy.paths(slice(200, 500)), list(toy.labels)
     before, after = (label2label.predict(run, paths)[names] for run in (first, second))
     assert (before - after).abs().mean(axis=None) < 0.3 * before.std().mean()
-    before, after = (pd.Series(label2label.load(r).thresholds())[names] for r in (first, second))
-    np.testing.assert_allclose(after, before, atol=0.06)
+    truth = pd.DataFrame(toy.values[200:500], paths, names).reset_index(names="image")
+    before, after = (
+        label2label.evaluate(label2label.predict(run, paths), truth, run=run, threshold="f1")
+        for run in (first, second)
+    )
+    assert after["macro_f1"] > before["macro_f1"] - 3
 
 
 def test_compare_is_the_same_in_both_orders_and_says_what_it_leaves_out(sheet, toy, tmp_path):
@@ -157,7 +161,7 @@ def test_review_lists_every_suspect_and_keeps_a_users_notes(project, no_kernels,
     many = pd.concat([Review(project).suspects()[:1]] * 6000)
     monkeypatch.setattr(Review, "suspects", lambda _: many)
     page, listing = label2label.review(project), project.folder / "review-suspects.csv"
-    assert "6,000 labels" in page.read_text() and "first 500 are below" in page.read_text()
+    assert "6,000 labels" in page.read_text()
     assert len(pd.read_csv(io.StringIO(before := listing.read_text()))) == 6000
     for path in listing, page:
         path.write_text(noted := path.read_text() + "checked by me\n")

@@ -5,10 +5,12 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import average_precision_score, f1_score
 from support import command
 
 import label2label
@@ -53,20 +55,58 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-def opened(browser, path):
-    page = browser.new_page()
-    page.on("dialog", lambda dialog: pytest.fail("A label's name ran as a script."))
-    page.goto(path.as_uri())
-    return page
+@pytest.fixture
+def opened(browser):
+    """Opens pages as tabs of one window, which share what they store."""
+    window = browser.new_context(viewport={"width": 1280, "height": 800})
+    errors = []
+
+    def open_tab(path):
+        page = window.new_page()
+        page.on("dialog", lambda dialog: errors.append("A label's name ran as a script."))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_tab
+    window.close()
+    assert errors == []
+
+
+@pytest.fixture(scope="module")
+def wide(sheet, toy, tmp_path_factory):
+    """A run with 12 labels, of which one has lost a third of its tags, and its two pages."""
+    folder = tmp_path_factory.mktemp("wide")
+    table = pd.DataFrame(toy.values[:500], toy.images[:500], toy.labels)
+    removed = table.index[table["blue disc"] == 1][::3]
+    table.loc[removed, "blue disc"] = 0
+    table.to_csv(folder / "labels.csv", index_label="image")
+    how = {"images": toy.root, "profile": "transfer", "method": "aqn", "out": folder / "run"}
+    settings = FROZEN | {"width": 16, "feedforward": 16}
+    run = label2label.train(folder / "labels.csv", settings=settings, **how)
+    label2label.suggest(run, toy.paths(slice(500, 560)), folder / "next.html", count=30)
+    label2label.review(run)
+    return SimpleNamespace(run=run, removed=set(removed), next=folder / "next.html")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def save_download(page, folder, button=".download"):
+    with page.expect_download() as download:
+        page.click(button)
+    file = folder / download.value.suggested_filename
+    download.value.save_as(file)
+    return file
 
 
 def download_and_train(page, folder, monkeypatch):
     """Press the button, and run the command that the page shows."""
-    with page.expect_download() as download:
-        page.click(".bar button")
-    download.value.save_as(file := folder / download.value.suggested_filename)
+    file = save_download(page, folder)
     monkeypatch.chdir(folder)
-    words = shlex.split(page.inner_text(".labelling pre"))
+    words = shlex.split(page.inner_text(".command"))
     command(*words[1:-1], folder / "second")
     return file, Run(folder / "second")
 
@@ -75,52 +115,178 @@ def value(table, image, label):
     return table.values[table.images.tolist().index(image), table.labels.index(label)]
 
 
-def test_three_corrections_by_keyboard(project, browser, tmp_path, no_kernels, monkeypatch):
+def test_suspects_by_keyboard(project, opened, tmp_path, no_kernels, monkeypatch):
     def doubt_four_labels(z, truth):
         return np.eye(*z.shape) * np.linspace(0.9, 0.4, z.shape[1]), np.ones(z.shape[1], bool)
 
     monkeypatch.setattr("label2label.analysis.review.find_suspects", doubt_four_labels)
     before, first = (project / "labels.csv").read_bytes(), Run(project / "run")
     suspects = Review(first).suspects()
-    page = opened(browser, label2label.review(first, tmp_path / "review.html"))
-    assert page.locator(".labelling figcaption b").all_inner_texts()[:4] == ODD
-    assert page.locator(".labelling figure img").count() == len(suspects) > 4
-    for key in "nz":
-        page.keyboard.press(key)
+    page = opened(label2label.review(first, tmp_path / "review.html"))
+    page.select_option("select", "suspects")
+    cards = page.locator(".cards figure")
+    assert cards.locator("b").all_inner_texts()[:4] == ODD
+    assert cards.count() == len(suspects) > 4 and "likely to be wrong" not in page.content()
+    cards.first.locator("img").click()
     assert page.locator("dialog img").bounding_box()["height"] > 400
-    for key in ["k", "Escape", "f", "u"]:
-        page.keyboard.press(key)
+    assert page.inner_text("dialog figcaption").startswith(f"{ODD[0]}?")
+    press(page, "y", "n", "Escape")
+    page.wait_for_function("document.activeElement.matches('.cards figure')")
+    press(page, "u", "y", "Backspace")
     page.reload()
-    assert page.locator("[aria-pressed=true]").all_inner_texts() == ["Keep", "Flip", "Unsure"]
-    page.locator(".labelling figure").nth(3).get_by_text("Flip").click()
-    assert page.inner_text("output") == f"4 of {len(suspects)} done."
+    page.select_option("select", "suspects")
+    assert cards.locator("[aria-pressed=true]").all_inner_texts() == ["Yes", "No", "Unsure"]
 
     file, second = download_and_train(page, tmp_path, monkeypatch)
-    assert list(pd.read_csv(file)["label"]) == [ODD[0], "'=1+1", *ODD[2:]]
-    table, given = second.table(), suspects["given"]
-    now = [value(table, *pair) for pair in suspects[["image", "label"]][:4].to_numpy()]
-    assert now == [given[0], 1 - given[1], -1, 1 - given[3]]
+    assert set(pd.read_csv(file)["label"]) == {ODD[0], "'=1+1", ODD[2]}
+    table = second.table()
+    assert [value(table, *pair) for pair in suspects[["image", "label"]][:3].values] == [1, 0, -1]
     assert (table.split == first.table().split).all()
     assert (project / "labels.csv").read_bytes() == before
     for later in Review(second), Review(first, corrections=file):
-        assert list(later.suspects()["label"]) == list(suspects["label"][4:])
+        assert list(later.suspects()["label"]) == list(suspects["label"][3:])
 
 
-def test_suggested_images_are_labelled_on_a_page(project, browser, tmp_path, monkeypatch):
+def test_from_a_weak_label_to_the_next_run(wide, opened, toy, tmp_path, monkeypatch):
+    page = opened(wide.run.folder / "review.html")
+    assert re.match("blue disc: .*add missing tags", page.inner_text("option >> nth=0"))
+    cards = page.locator(".cards figure")
+    shown = cards.locator(".file").all_inner_texts()
+    assert len(wide.removed & set(shown[:20])) >= 16
+    assert page.inner_text(".all >> nth=0") == "Yes to the 0 seen"
+    cards.first.locator("img").click()
+    assert page.locator("dialog canvas").is_visible()
+    page.click(".close")
+
+    for number in range(20):
+        cards.nth(number).scroll_into_view_if_needed()
+        if shown[number] not in wide.removed:
+            cards.nth(number).get_by_text("No", exact=True).click()
+    page.wait_for_function("document.querySelectorAll('.cards figure')[19].item.wasSeen")
+    page.click(".all >> nth=0")
+    answered = pd.read_csv(save_download(page, tmp_path))
+    assert set(shown[:20]) <= set(answered["image"]) < set(shown)  # but none that was not seen
+
+    other = opened(wide.next)
+    other.get_by_text("Confirm", exact=True).nth(1).click()
+    assert other.inner_text(".command") == page.inner_text(".command")
+    table = download_and_train(other, tmp_path, monkeypatch)[1].table()
+    assert len(table.images) == 501
+    assert all(value(table, name, "blue disc") == 1 for name in wide.removed & set(shown[:20]))
+
+
+def test_a_moved_threshold_gives_the_tags_that_the_page_counts(wide, opened, tmp_path):
+    page = opened(wide.run.folder / "review.html")
+    before = page.inner_text(".kinds")
+    page.locator("input[type=range]").fill("25")
+    counts = list(map(int, re.findall(r"\d+", page.inner_text(".kinds"))))
+    assert page.inner_text(".kinds") != before
+    file = save_download(page, tmp_path, ".thresholds")
+    found = [
+        label2label.evaluate(run=wide.run, split=part, threshold=file)["per_label"]["blue disc"]
+        for part in ("train", "val", "test")
+    ]
+    assert sum(each["tags"] for each in found) == counts[0] + counts[2]
+    assert sum(each["positives"] for each in found) == counts[1] + counts[2]
+    usual = label2label.load(wide.run).thresholds()
+    moved = label2label.load(wide.run).thresholds(file)
+    assert [name for name in usual if usual[name] != moved[name]] == ["blue disc"]
+
+
+def test_only_what_was_seen_and_confirmed_is_a_label(wide, opened, tmp_path):
+    page = opened(wide.next)
+    cards = page.locator(".cards figure")
+    cards.nth(0).locator("input").first.click()  # touched, and no more
+    for number in 1, 2, 3, 4, 5:
+        cards.nth(number).get_by_text("Confirm").click()
+    page.click(".undo")
+    cards.nth(4).get_by_text("Skip").click()
+    cards.nth(3).locator("input").first.click()
+    cards.nth(2).get_by_text("More labels").click()
+    cards.nth(2).get_by_text("Confirm").click()
+    page.reload()
+    rows = pd.read_csv(save_download(page, tmp_path))
+    names = cards.locator(".file").all_inner_texts()
+    assert rows["image"].value_counts().to_dict() == {names[1]: 10, names[2]: 12}
+    shown = cards.nth(1).locator("label").all_inner_texts()
+    assert set(rows["label"][rows["image"] == names[1]]) == set(shown)
+
+
+def test_a_key_acts_once_and_only_on_a_card_in_view(wide, opened):
+    page = opened(wide.next)
+    press(page, "ArrowRight")
+    for _ in range(5):
+        page.keyboard.down("c")
+    page.keyboard.up("c")
+    assert page.locator(".done").count() == 1
+    page.evaluate("window.scrollTo(0, 1500)")
+    press(page, "c")
+    assert page.locator(".done").count() == 1
+
+
+def test_tabs_share_their_answers_and_pages_do_not(wide, opened, toy, tmp_path):
+    tabs = opened(wide.next), opened(wide.next)
+    for number, tab in enumerate([*tabs, tabs[0]]):
+        tab.locator("figure").nth(number).get_by_text("Confirm").click()
+    for tab in tabs:
+        tab.wait_for_function("document.querySelectorAll('.done').length == 3")
+    first = save_download(tabs[1], tmp_path)
+    assert pd.read_csv(first)["image"].nunique() == 3
+
+    label2label.suggest(wide.run, toy.paths(slice(600, 610)), tmp_path / "later.html", count=4)
+    later = opened(tmp_path / "later.html")
+    later.locator("figure").first.get_by_text("Confirm").click()
+    second = save_download(later, tmp_path)
+    assert pd.read_csv(second)["image"].nunique() == 1 and second != first
+
+
+def test_on_a_phone_the_targets_fit_a_finger(wide, opened):
+    for path in wide.next, wide.run.folder / "review.html":
+        page = opened(path)
+        page.set_viewport_size({"width": 390, "height": 800})
+        targets = page.locator(".labelling :is(button, select, .ticks label):visible")
+        sizes = targets.evaluate_all("all => all.map(e => Math.min(e.offsetWidth, e.offsetHeight))")
+        assert min(sizes) >= 44 and page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_suggested_images_are_labelled_on_a_page(project, opened, tmp_path, monkeypatch):
     command("suggest", project / "run", project, "--count", 5, "--out", tmp_path / "a.html")
-    page = opened(browser, tmp_path / "a.html")
-    cards = page.locator("figure")
-    for key in "na":
-        page.keyboard.press(key)
+    page = opened(tmp_path / "a.html")
+    cards = page.locator(".cards figure")
+    press(page, "ArrowRight", "c")
     cards.nth(2).get_by_label("=1+1").click(), cards.nth(2).get_by_label("size=M").check()
     ticked = cards.nth(2).get_by_label("=1+1").is_checked()
+    cards.nth(2).get_by_text("Confirm").click()
     page.reload()
-    assert page.inner_text("output") == "2 of 5 done."
+    assert page.inner_text("output") == "Answers: 14. Images: 2."
     assert all(name.startswith("new/") for name in page.locator("figcaption").all_inner_texts())
     table = download_and_train(page, tmp_path, monkeypatch)[1].table()
     assert table.split[200:].tolist() == ["train"] * 2
     name = cards.nth(2).locator("figcaption").inner_text()
     assert [value(table, name, n) for n in ("=1+1", "size=M", "size=S")] == [ticked, 1, 0]
+
+
+def test_train_leads_with_the_tags_that_ship(wide, toy):
+    labels = wide.run.folder.parent / "labels.csv"
+    printed = command("train", labels, "--images", toy.root, "--profile", "smoke").stdout
+    lines = dict(line.split(maxsplit=1) for line in printed.splitlines())
+    table = Run(Path(lines["run"])).table()
+    tags = label2label.predict(lines["run"], table.paths(table.rows("test")), tags=True)["tags"]
+    tagged = [[name in own for name in table.labels] for own in tags]
+    expected = 100 * f1_score(table.truth("test")[:], tagged, average="macro")
+    assert lines["macro_f1_of_tags"] == f"{expected:.2f}"
+    assert printed.index("macro_f1_of_tags") < printed.index("error")
+    refusal = command("evaluate", lines["run"], "--split", "train", status=2).stderr
+    assert "only the profile transfer" in refusal
+
+
+def test_each_label_is_judged_on_all_held_out_scores(wide):
+    scores, truth = wide.run.held_out("out_of_fold")
+    found = label2label.evaluate(run=wide.run, split="train")
+    assert found["mAP"] == pytest.approx(100 * average_precision_score(truth, scores), abs=1e-3)
+    figures = Review(wide.run).labels()
+    assert figures["Positives"].tolist() == wide.run.table().values[:].sum(0).tolist()
+    assert figures["AP"].between(figures["AP from"], figures["AP to"]).all()
 
 
 def test_suggested_images_are_labelled_in_a_table(project, tmp_path):
@@ -231,14 +397,14 @@ def test_the_printed_command_keeps_every_option(sheet, toy, tmp_path, no_kernels
     run = label2label.train("old.csv", images=toy.root, **how)
     page = label2label.review(run, "page.html", labels="new.csv", corrections="fix.csv")
     words = shlex.split(
-        html.unescape(re.search("<pre>(label2label .*)</pre>", page.read_text())[1])
+        html.unescape(re.search('"command">(label2label .*)</pre>', page.read_text())[1])
     )
     assert words[2:5] == [str(tmp_path / "new.csv"), "--images", str(toy.root)]
     assert words[5:7] == ["--corrections", str(tmp_path / "fix.csv")]
     assert "--skip-bad-images" in words
 
 
-def test_a_file_name_with_a_line_break_survives(project, browser, toy, tmp_path, monkeypatch):
+def test_a_file_name_with_a_line_break_survives(project, opened, toy, tmp_path, monkeypatch):
     (odd := tmp_path / "odd").mkdir()
     names = ["two\nlines.bmp", "return\rkey.bmp"]
     for name, path in zip(names, toy.paths(slice(300, 302)), strict=True):
@@ -247,8 +413,8 @@ def test_a_file_name_with_a_line_break_survives(project, browser, toy, tmp_path,
     assert {Path(name).name for name in read_scores(tmp_path / "scores.csv").images} == set(names)
 
     label2label.suggest(project / "run", odd, tmp_path / "next.html", count=2)
-    page = opened(browser, tmp_path / "next.html")
+    page = opened(tmp_path / "next.html")
     for card in page.locator("figure").all():
-        card.get_by_text("Accept").click()
+        card.get_by_text("Confirm").click()
     table = download_and_train(page, tmp_path, monkeypatch)[1].table()
     assert {path.name for path in table.paths()[200:]} == set(names)

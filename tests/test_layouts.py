@@ -20,6 +20,7 @@ from label2label.data.labels.options import Columns
 from label2label.data.labels.reading import read_labels
 from label2label.data.registry import load_dataset
 from label2label.files import cache_folder, fingerprint
+from label2label.reporting.explorer import explorer
 from label2label.runs.run import Run
 
 NAMES = ["Größe", "red kite", "<b>"]
@@ -163,7 +164,7 @@ def test_train_review_predict_and_evaluate(layout, tmp_path):
     assert found["images"] == 7 and found["error"] == stored["error"]
     shutil.rmtree(cache_folder() / "images" / fingerprint(str(data / "data")), ignore_errors=True)
     review = Review(Run(run))
-    assert review.changes == [] and review.pictures(review.worst_errors(1), False)[0][0] is not None
+    assert review.changes == [] and "checksum" in explorer(review, review.labels(), [], {})
 
 
 def test_separate_files(tmp_path):

@@ -148,9 +148,14 @@ def test_the_profile_has_each_data_sets_own_shape(name, real_data):
 def test_the_review_is_one_offline_page(run, tmp_path):
     command("review", run.folder, "--out", tmp_path / "page.html")
     html = (tmp_path / "page.html").read_text()
-    order = ["majority baseline has", "Contents:", "What to do next</h2>", "may be wrong</h2>"]
+    order = [
+        "majority baseline has",
+        "Contents:",
+        "What to do next</h2>",
+        "Explore and correct</h2>",
+    ]
     assert (places := [html.index(text) for text in [*order, "data:image/png"]]) == sorted(places)
-    assert "&lt;b&gt;=眼镜" in html and html.count("data:image/jpeg") > 12
+    assert "&lt;b&gt;=眼镜" in html and html.count('"photo":') > 12
     assert not re.search(r'(src|href)="(?!data:|#)', html)
     suspects = pd.read_csv(tmp_path / "page-suspects.csv")
     assert suspects["doubt"].is_monotonic_decreasing and "train" in set(suspects["split"])

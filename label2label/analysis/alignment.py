@@ -20,6 +20,7 @@ from ..data.labels.options import Columns
 from ..data.labels.reading import Listing, read_scores
 from ..data.labels.sources import read_source
 from ..data.registry import is_built_in, load_dataset
+from ..data.sparse import Cells
 from ..data.table import SPLITS, choice_places
 from ..errors import UserError, some, unknown
 from ..evaluation.metrics import Kind
@@ -39,12 +40,27 @@ class Scored:
         return cls(read_scores(scores), kind, run)
 
     @classmethod
-    def of_run(cls, run: RunFolder) -> "Scored":
-        """The scores that a run stored for its test split."""
-        (outputs, labels, kind), (names, split) = run.test_scores(), run.split()
-        images = np.array(names)[split == "test"]
-        listing = Listing(images, labels, outputs["final"], split[split == "test"], images)
-        return cls(listing, kind, run)
+    def of_run(cls, run: RunFolder, part: str = "test") -> "Scored":
+        """The scores that `run` stored for the split `part`. Those of training are out of fold."""
+        if part not in SPLITS:
+            raise unknown("split", part, SPLITS)
+        names, split = run.split()
+        images = np.array(names)[split == part]
+        scores: Cells
+        if part == "test":
+            outputs, labels, kind = run.test_scores()
+            scores = outputs["final"]
+        else:
+            kept = run.held_out("out_of_fold" if part == "train" else "validation")
+            if not kept:
+                raise UserError(
+                    f"{run.folder} kept no held-out scores of its {part} images. For training "
+                    "images, only the profile transfer has them."
+                )
+            scores, _ = kept
+            labels = tuple(run.identity["data"]["labels"])
+            kind = run.kind_of_scores()
+        return cls(Listing(images, labels, scores, split[split == part], images), kind, run)
 
 
 def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -> Listing:

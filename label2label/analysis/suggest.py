@@ -7,19 +7,14 @@ __all__ = ['choose', 'suggestions']
 
 # %% ../../nbs/lib/analysis/suggest.ipynb #3ccc8006
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from scipy.special import expit
-from torch import Tensor
 from torch.nn import functional as F
 
-from ..data.batches import scoring_batches
-from ..data.bit_depth import common_range
 from ..data.copies import new_pictures
 from ..data.image_names import name_below
 from ..data.sparse import count as count_values
@@ -29,13 +24,11 @@ from ..errors import UserError
 from ..files import content_hashes
 from ..inference.inputs import Pictures, image_paths
 from ..inference.trained import Trained
-from ..models.fast.copies import feature_batches
 from ..models.transfer.head import Transfer
-from ..progress import progress, say
+from ..progress import say
 from ..runs.lineage import read_lineage
 from ..runs.run import Run
-from ..training.feature_cache import Features, pixel_batches
-from ..training.hardware import choose_dtype, default_device
+from ..training.hardware import default_device
 
 # %% ../../nbs/lib/analysis/suggest.ipynb #666df23b
 def choose(
@@ -80,23 +73,11 @@ def _candidates(run: Run, table: LabelTable, images: Pictures) -> list[Path]:
     return new
 
 
-def _features(model: Trained, paths: list[Path]) -> Iterator[Tensor]:
-    backbone: Any = model.network.backbone
-    if model.spec.caches_features:
-        dtype = choose_dtype("auto", default_device())  # as in training, to share its cache
-        is_deep = common_range(paths) is not None
-        framing = model.framing if is_deep or model.spec.reads_faces else model.spec.recipe.framing
-        cached = Features(backbone, paths, framing, dtype)
-        return iter(scoring_batches(cached, np.arange(len(paths)), 32))
-    batches = feature_batches(backbone, pixel_batches(paths, model.framing), model.dtype)
-    return iter(progress("Scoring", -(-len(paths) // 16), "batch", batches))
-
-
 @torch.no_grad()
 def _describe(model: Trained, paths: list[Path]) -> list[np.ndarray]:
     """Each image's logits or scores, and its embedding."""
     head, parts = model.network.head, []
-    for batch in _features(model, paths):
+    for batch in model.features(paths):
         x = batch.to(default_device()).float()
         if isinstance(head, Transfer):
             embedding = head.summary(x)[:, : head.channels]

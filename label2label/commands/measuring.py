@@ -47,7 +47,6 @@ def evaluate(
         Path | None, Option(help="A file such as `predict` writes. Default: the run's own.")
     ] = None,
     labels: _Labels = None,
-    run: Annotated[Path | None, Option(help="The run, which knows its split.")] = None,
     kind: _Kind = "probability",
     split: _Split = None,
     top_k: _TopK = None,
@@ -58,7 +57,11 @@ def evaluate(
     as_json: Json = False,
     **reading: Any,
 ) -> None:
-    """Measure scores against labels, overall and for each label."""
+    """Measure a run, or scores against labels, overall and for each label.
+
+    `evaluate RUN` takes the run's own test scores, and with --split train its out-of-fold ones.
+    """
+    run = None
     ks = list(top_k or [])
     for word in context.args:  # further values of K, or the run
         if top_k and word.isdecimal():
@@ -67,8 +70,16 @@ def evaluate(
             run = Path(word)
         else:
             raise UserError(f"Unexpected argument {word!r}.")
-    how: Any = {"kind": kind, "split": split, "top_k": ks, "run": run, "threshold": threshold}
-    result = api.evaluate(scores, labels, **how, **reading)
+    result = api.evaluate(
+        scores,
+        labels,
+        kind=kind,  # type: ignore[arg-type]
+        split=split,
+        top_k=ks,
+        run=run,
+        threshold=threshold,
+        **reading,
+    )
     each = result.pop("per_label")
     show(result | ({"per_label": each} if as_json and per_label else {}), as_json)
     if not as_json:
@@ -106,11 +117,14 @@ def review(
     labels: Annotated[
         Path | None, Option(help="A label file. Default: the run's own labels.")
     ] = None,
+    label: Annotated[list[str] | None, Option(help="Explore only this label. Repeatable.")] = None,
     overwrite: Overwrite = False,
     **reading: Any,
 ) -> None:
-    """Write one page about a run: what to do next, and wrong labels to correct on the page."""
-    api.review(run, out, labels=labels, images=images, overwrite=overwrite, **reading)
+    """Write one page about a run: what to do next, and each label's errors to correct there."""
+    api.review(
+        run, out, labels=labels, images=images, only=label or (), overwrite=overwrite, **reading
+    )
 
 
 def suggest(

@@ -9,7 +9,7 @@ __all__ = ['check', 'train', 'experiment', 'import_', 'report']
 import os
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -29,6 +29,9 @@ from label2label.commands.options import (
 )
 from ..errors import UserError, some
 from ..key_values import key_values
+
+if TYPE_CHECKING:
+    from label2label.runs.folder import RunFolder
 
 # %% ../../nbs/lib/commands/training.ipynb #82075e49
 def _in_words(files: dict[str, Any]) -> str:
@@ -76,6 +79,38 @@ def _beside_the_parent(comparison: dict[str, Any] | None) -> dict[str, Any]:
     return lines
 
 
+def _result_of(run: "RunFolder", tested: bool) -> dict[str, Any]:
+    """The lines that `train` ends with. The figures of the tags that ship come first."""
+    from label2label.analysis.evaluate import summary_of
+
+    record = run.record
+    split = "test" if tested else "validation"
+    summary = summary_of(run, tested)
+    lines = {
+        "run": run.folder,
+        "data": record["data"]["title"],
+        "profile": record["spec"]["profile"],
+        "images_left_out": record["data"]["missing_images"],
+        "split": split,
+    }
+    if summary.of_tags:
+        lines["macro_f1_of_tags"] = summary.of_tags["macro_f1"]
+        lines["precision_of_all_tags"] = summary.of_tags["precision_of_all_tags"]
+        lines["recall_of_all_tags"] = summary.of_tags["recall_of_all_tags"]
+        silent = summary.never_tagged
+        lines["labels_that_never_fire"] = f"{len(silent)}: {some(silent, 40)}" if silent else 0
+    figures = run.metrics if tested else record["validation"]
+    if "error" in figures:
+        lines["threshold_of_the_rest"] = 0.5
+    lines |= figures
+    lines |= {f"majority_baseline_{name}": value for name, value in summary.baseline.items()}
+    taught = record.get("teacher", {}).get(split, {})
+    lines |= {f"teacher_{name}": taught[name] for name in ("error", "mAP") if name in taught}
+    if tested:
+        lines |= _beside_the_parent(run.parent_comparison())
+    return lines
+
+
 @reads_labels
 def train(
     dataset: Dataset,
@@ -105,29 +140,24 @@ def train(
 ) -> None:
     """Train one run, resume it, or return it if it is finished."""
     chosen = key_values(settings)
-    how: Any = {"method": method, "profile": profile, "seed": seed, "settings": chosen}
-    how |= {"teacher": teacher, "unlabelled": unlabelled or (), "executor": key_values(executor)}
-    how["track"] = track
-    run = api.train(dataset, pilot=pilot, images=images, out=out, init=init, **how, **reading)
+    run = api.train(
+        dataset,
+        method=method,
+        profile=profile,
+        seed=seed,
+        settings=chosen,
+        pilot=pilot,
+        images=images,
+        out=out,
+        init=init,
+        teacher=teacher,
+        unlabelled=unlabelled or (),
+        executor=key_values(executor),
+        track=track,
+        **reading,
+    )
     if os.environ.get("RANK", "0") == "0":  # one of several processes speaks
-        from label2label.analysis.evaluate import summary_of
-
-        record = run.record
-        tested = bool(record["test"] and chosen.get("score_test", True))
-        about = {"run": run.folder, "data": record["data"]["title"]}
-        about |= {"profile": record["spec"]["profile"]}
-        about |= {"images_left_out": record["data"]["missing_images"]}
-        about |= {"split": "test" if tested else "validation"}
-        baseline, silent = summary_of(run, tested)
-        about |= run.metrics if tested else record["validation"]
-        about |= {f"majority_baseline_{name}": value for name, value in baseline.items()}
-        taught = record.get("teacher", {}).get("test" if tested else "validation", {})
-        about |= {f"teacher_{name}": taught[name] for name in ("error", "mAP") if name in taught}
-        if silent is not None:
-            about["labels_that_never_fire"] = f"{len(silent)}: {some(silent, 40)}" if silent else 0
-        if tested:
-            about |= _beside_the_parent(run.parent_comparison())
-        show(about)
+        show(_result_of(run, tested=run.is_finished() and chosen.get("score_test", True)))
 
 
 @reads_labels

@@ -6,10 +6,6 @@
 __all__ = ['predict', 'tag', 'export']
 
 # %% ../../nbs/lib/commands/using.ipynb #d8e05ce4
-import sys
-from collections.abc import Callable
-from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,13 +19,18 @@ from label2label.commands.options import (
     reads_labels,
     show,
 )
-from ..errors import MOST_BYTES, UserError, check_limit
+from ..errors import MOST_BYTES, check_limit
 from ..key_values import key_values
-from ..outputs import SCORES_MARK, check_output, output
 
 # %% ../../nbs/lib/commands/using.ipynb #d1a634c4
 _Pictures = Annotated[list[Path], Argument(help="Images, or folders of them.")]
-_Out = Annotated[Path | None, Option(help="A CSV file. Default: standard output.")]
+_Out = Annotated[
+    Path | None, Option(help="A .csv, .jsonl or .parquet file. Default: standard output.")
+]
+_Format = Annotated[
+    str | None,
+    Option(help="xmp or txt beside each image; or label-studio, fiftyone, csv, jsonl, parquet."),
+]
 _Attention = Annotated[Path | None, Option(help="A folder for attention pictures.")]
 _Tags = Annotated[bool, Option("--tags", help="Write the columns image,tags in place of scores.")]
 _Range = Annotated[
@@ -39,33 +40,14 @@ _Range = Annotated[
 _Precision = Annotated[str | None, Option(help="fp32, or bf16, which is quicker on some CPUs.")]
 
 
-def _known(given: list[str] | None) -> Any:
-    if not given or (len(given) == 1 and ("=" not in given[0] or Path(given[0]).is_file())):
-        return given[0] if given else None
+def _known(given: list[str] | None) -> str | dict[str, Any] | None:
+    """The file that `--known` names, or its pairs of a label and a value."""
+    if not given:
+        return None
+    if len(given) == 1 and ("=" not in given[0] or Path(given[0]).is_file()):
+        return given[0]
     pairs = (pair.rpartition("=") for pair in given)
     return {name: {"1": 1, "0": 0}.get(value, value) for name, _, value in pairs}
-
-
-def _write(
-    load: Callable[[], Any],
-    run: Path | None,
-    images: list[Path],
-    out: Path | None,
-    overwrite: bool,
-    **request: Any,
-) -> None:
-    """Predict, and write the rows as they come."""
-    from label2label.inference.loading import start_predicting
-    from label2label.inference.writing import may_be_predictions, write_csv
-
-    if out:
-        check_output(out, SCORES_MARK, overwrite, out.is_file() and may_be_predictions(out))
-    found = start_predicting(load, run, list(map(str, images)), overwrite=overwrite, **request)
-    with output(out, SCORES_MARK, overwrite) if out else nullcontext(sys.stdout.buffer) as file:
-        write_csv(file, found.labels, bool(found.thresholds), found)
-    if found.failures:
-        count = f"{len(found.failures):,} image(s) have no row; any others were written."
-        raise UserError("\n".join([count, *found.failures]))
 
 
 @reads_labels
@@ -73,6 +55,7 @@ def predict(
     run: Annotated[Path, Argument(help="A run's folder, or an exported file.")],
     images: _Pictures,
     out: _Out = None,
+    format: _Format = None,
     tags: _Tags = False,
     threshold: Threshold = None,
     known: Annotated[
@@ -88,16 +71,23 @@ def predict(
     **reading: Any,
 ) -> None:
     """Write a probability, or a score, for each image and label; or each image's tags."""
-    from label2label.inference.loading import load_model
-    from label2label.inference.model import USUAL
-
-    request: Any = {"known": _known(known), "labels": label or [], "attention": attention}
-    request["executor"] = key_values(executor)
-    load, threshold = (
-        partial(load_model, run, precision, runtime, value_range),
-        threshold or (USUAL if tags else None),
+    api.predict(
+        run,
+        list(map(str, images)),
+        known=_known(known),
+        labels=label or [],
+        attention=attention,
+        tags=tags,
+        threshold=threshold,
+        out=out,
+        format=format or (None if out else "csv"),
+        overwrite=overwrite,
+        precision=precision,
+        runtime=runtime,
+        value_range=value_range,
+        executor=key_values(executor),
+        **reading,
     )
-    _write(load, run, images, out, overwrite, threshold=threshold, **request, **reading)
 
 
 def tag(
@@ -105,6 +95,7 @@ def tag(
     label: Annotated[list[str] | None, Option(help="A name to look for. Repeatable.")] = None,
     labels: Annotated[Path | None, Option(help="A file with a name on each line.")] = None,
     out: _Out = None,
+    format: _Format = None,
     tags: _Tags = False,
     threshold: Annotated[float | None, Option(help="For tags. Default: 0.5.")] = None,
     attention: _Attention = None,
@@ -117,21 +108,24 @@ def tag(
 ) -> None:
     """Look for labels by their names, with no training."""
     from label2label.data.text import clean, decode
-    from label2label.inference.loading import load_tagger
 
-    check_limit(f"The size of {labels}", labels.stat().st_size if labels else 0, MOST_BYTES)
-    lines = decode(labels.read_bytes(), labels, encoding).splitlines() if labels else []
-    names = [*(label or []), *filter(None, map(clean, lines))]
-    threshold = 0.5 if tags and threshold is None else threshold
-    load = partial(load_tagger, names, backbone, precision or "auto", value_range, threshold)
-    _write(
-        load,
-        None,
-        images,
-        out,
-        overwrite,
-        threshold=threshold,
+    names = list(label or [])
+    if labels:
+        check_limit(f"The size of {labels}", labels.stat().st_size, MOST_BYTES)
+        lines = decode(labels.read_bytes(), labels, encoding).splitlines()
+        names += filter(None, map(clean, lines))
+    api.tag(
+        list(map(str, images)),
+        names,
         attention=attention,
+        tags=tags,
+        threshold=threshold,
+        out=out,
+        format=format or (None if out else "csv"),
+        overwrite=overwrite,
+        backbone=backbone,
+        precision=precision,
+        value_range=value_range,
         executor=key_values(executor),
     )
 

@@ -19,7 +19,7 @@ import numpy as np
 from ..errors import UserError
 from ..files import change_stamp, content_digest, fingerprint
 from .inputs import Named
-from .model import Model, Names, Predictions
+from .model import Model, Names, Predictions, PredictRequest
 from ..jobs import map_shards
 
 # %% ../../nbs/lib/inference/sharding.ipynb #ed488b15
@@ -32,7 +32,7 @@ class _Worker:
 
     @cached_property
     def predictions(self) -> Predictions:
-        predictions = Predictions(self.load(), self.named, None, self.labels, None, {})
+        predictions = Predictions(self.load(), self.named, PredictRequest(labels=self.labels))
         predictions.known = self.known
         return predictions
 
@@ -44,7 +44,7 @@ class _Worker:
         return json.dumps([batches, self.predictions.failures, said]).encode()
 
 
-def _state(image: Any) -> list[Any]:
+def _state(image: object) -> list[Any]:
     if not isinstance(image, Path):
         raise UserError("With an executor, the images must be files, and not pictures in memory.")
     return [str(image.absolute()), change_stamp(image) if image.is_file() else None]
@@ -53,9 +53,16 @@ def _state(image: Any) -> list[Any]:
 class ShardedPredictions(Predictions):
     """`Predictions` whose scores come from the workers of `executor`, who each `load` the model."""
 
-    def __init__(self, load: "partial[Model]", executor: dict[str, Any], *request: Any) -> None:
-        super().__init__(load(), *request)
-        self.load, self.executor = load, executor
+    def __init__(
+        self,
+        load: "partial[Model]",
+        named: Named,
+        request: PredictRequest,
+        executor: dict[str, Any],
+    ) -> None:
+        super().__init__(load(), named, request)
+        self.load = load
+        self.executor = executor
 
     def scored(self, wanted: range) -> Iterator[tuple[list[int], np.ndarray]]:
         paths = [each for each in self.load.args if isinstance(each, Path)]
@@ -66,7 +73,7 @@ class ShardedPredictions(Predictions):
             self.known is not None and self.known.tolist(),
         ]
         name = fingerprint([request, content_digest(weights), [_state(x) for _, x in self.named]])
-        worker = _Worker(self.load, self.named, self.asked, self.known)
+        worker = _Worker(self.load, self.named, self.request.labels, self.known)
         for entry in map_shards(worker, wanted, self.executor, name):
             batches, failures, said = json.loads(entry)
             self.failures += failures

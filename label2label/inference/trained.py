@@ -6,24 +6,31 @@
 __all__ = ['Trained']
 
 # %% ../../nbs/lib/inference/trained.ipynb #76e05251
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
-from ..data.bit_depth import ValueRange
+from ..data.batches import scoring_batches
+from ..data.bit_depth import ValueRange, common_range
 from .onnx.export import export
 from .thresholds import Threshold, fit_for_run
 from .torch_model import TorchModel
+from ..models.fast.copies import feature_batches
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.registry import head_type
 from ..models.transfer.tagger import Tagger
+from ..progress import progress
 from ..runs.run import Run
 from ..runs.spec import RunSpec
+from ..training.feature_cache import Features, pixel_batches
 from ..training.hardware import choose_dtype, default_device, scoring_dtype, tune
 
 # %% ../../nbs/lib/inference/trained.ipynb #e362175c
@@ -63,6 +70,18 @@ class Trained(TorchModel):
         if name not in self._fitted:
             self._fitted[name] = fit_for_run(self.run, name, self.labels, self.kind)
         return self._fitted[name]
+
+    def features(self, paths: list[Path]) -> Iterator[Tensor]:
+        """The backbone's features of the images at `paths`, in batches; from the cache, if any."""
+        backbone: Any = self.network.backbone
+        if self.spec.caches_features:
+            dtype = choose_dtype(self.spec.runtime.precision, default_device())  # as in training
+            is_reframed = self.spec.reads_faces or common_range(paths) is not None
+            framing = self.framing if is_reframed else self.spec.recipe.framing
+            cached = Features(backbone, paths, framing, dtype)
+            return iter(scoring_batches(cached, np.arange(len(paths)), 32))
+        batches = feature_batches(backbone, pixel_batches(paths, self.framing), self.dtype)
+        return iter(progress("Scoring", math.ceil(len(paths) / 16), "batch", batches))
 
     def export(
         self,

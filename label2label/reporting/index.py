@@ -21,7 +21,7 @@ from ..evaluation.verdicts import survive_holm
 from ..files import assets, is_package_folder, read_json, write_json, write_text
 from ..outputs import PAGE_MARK, check_output, is_unedited
 from .claims import DIRECTION_ONLY
-from .page import downloads, fragment, page
+from .page import downloads, page, render
 
 # %% ../../nbs/lib/reporting/index.ipynb #d14a924e
 _PAPERS: dict[str, dict[str, Any]] = {
@@ -144,41 +144,6 @@ def main_claims(board: pd.DataFrame, paper: str) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 # %% ../../nbs/lib/reporting/index.ipynb #da7f3557
-_HTML = """{% for name, paper in papers.items() %}<div class="paper"><h2>{{ name }}</h2>
-<p><a href="{{ paper.link }}">{{ paper.title }}</a>. {{ paper.authors }}.
-<b>It claims:</b> {{ paper.says }}</p>
-{% if paper.main %}<div class="scroll"><table class="board"><thead><tr>
-<th class="name">Main claim</th><th>Verdict</th><th>Published gap</th>
-<th>Our gap (95 % interval)</th><th>Measured on</th></tr></thead><tbody>
-{% for line in paper.main %}<tr><td class="name">{{ line.Claim }}</td>
-<td class="{{ line.Verdict.removesuffix(' †') | replace(' ', '-') }}">
-<a href="{{ line.Link }}">{{ line.Verdict }}</a></td><td>{{ line["Published gap"] }}</td>
-<td>{{ line["Our gap"] }}</td><td>{{ line.On }}</td></tr>{% endfor %}</tbody></table></div>
-{% endif %}<p class="context">The paper's budget: {{ paper.budget }}.
-Ours is below <a href="#{{ name }}">all {{ paper.count }} claims</a>.</p></div>{% endfor %}
-<p>A gap is in the claim's favour, in points; for a cost, it is how much more that is in percent.
-A claim <b>replicates</b> if our interval is above zero and reaches the published gap, and is
-<b>smaller</b> if it stays below that gap. If the interval holds zero and stays below, the
-<b>published gain is ruled out</b>. Below zero, the claim is <b>reversed</b>. Otherwise it is
-<b>inconclusive</b>. Each verdict is about our recipe, and links to its evidence. Where the paper
-gives only one side a BatchNorm on its logits, we compare two sides that are alike in that.</p>
-<p class="context">* No gap was published for this data set, so only the direction is tested.
-† The verdict survives Holm's correction over that paper's claims in that column.</p>
-{% for name, paper in papers.items() %}<h2 id="{{ name }}">{{ name }}, claim by claim</h2>
-<figure><div class="scroll"><table class="board"><thead><tr>
-<th class="name">Claim</th>{% for column in paper.columns %}<th>{{ column }}</th>{% endfor %}</tr>
-</thead><tbody>{% for claim in paper.claims %}<tr><td class="name">{{ claim }}</td>
-{% for column in paper.columns %}{% set cell = cells.get((claim, column)) %}
-{% if cell %}<td class="{{ cell.Verdict | replace(' ', '-') }}">
-<a href="{{ cell.Link }}" title="{{ cell.Basis }}">{{ cell.words }}</a>
-<small>{{ cell.gap }}</small></td>
-{% else %}<td></td>{% endif %}{% endfor %}</tr>{% endfor %}</tbody></table></div>
-<figcaption>{% for column, budget in paper.budgets.items() %}<b>{{ column }}:</b> {{ budget }}.<br>
-{% endfor %}{% if paper.has_log_softmax %}A confounded figure rests on our log-softmax, which the
-paper lacks.<br>{% endif %}{{ paper.links }}</figcaption></figure>
-{% endfor %}"""
-
-
 def _about(paper: str, part: pd.DataFrame, reports: Sequence[dict[str, Any]]) -> dict[str, Any]:
     own = [report for report in reports if _paper(report) == paper and report.get("budget")]
     budgets = {column_name(r): r["budget"] for r in reversed(own) if "verdicts" in r["tables"]}
@@ -202,8 +167,8 @@ def draw_scoreboard(board: pd.DataFrame, reports: Sequence[dict[str, Any]] = ())
     words = list(map(_verdict_in_words, board.to_dict("records")))
     board = board.assign(gap=list(map(_signed, board["Gap"])), words=words)
     parts = {paper: board[board["Paper"] == paper] for paper in _PAPERS}
-    return fragment(
-        _HTML,
+    return render(
+        "scoreboard.html",
         papers={paper: _about(paper, part, reports) for paper, part in parts.items() if len(part)},
         cells={(cell["Claim"], cell["Column"]): cell for cell in board.to_dict("records")},
     )
@@ -222,19 +187,6 @@ _SUPPLEMENTS = [
     ("LESA, Table 2", "Time and memory", "09", "table_2"),
     ("LESA, main paper", "Zero-shot tagging", "08", "methods"),
 ]
-_MAP = """<h2>The supplements, table by table</h2><div class="scroll"><table>
-<thead><tr><th class="name">In the supplement</th><th>About</th><th>Our version</th></tr></thead>
-{% for place, about, number, anchor, reports in lines %}
-<tr><td class="name">{{ place }}</td><td>{{ about }}</td><td>
-{% for r in reports %}<a href="{{ r.link }}#{{ anchor }}">{{ r.column }}</a>
-(report {{ r.notebook[:2] }}){{ ";" if not loop.last }}
-{% else %}Report {{ number }}, which was not run here{% endfor %}
-</td></tr>{% endfor %}
-</table></div>"""
-_GROUP = """<h2>{{ column }}</h2>
-{% for caution in cautions %}<p class="warning">{{ caution }}</p>{% endfor %}"""
-_ENTRY = """<h3><a href="{{ link }}">{{ title }}</a></h3>
-<ul>{% for finding in findings %}<li>{{ finding }}</li>{% endfor %}</ul>"""
 
 
 def index_page(folder: Path, shipped: bool = False) -> Path:
@@ -286,7 +238,10 @@ def _overview(reports: list[dict[str, Any]]) -> list[Markup]:
         (*line, [r for r in reports if r["plain"] and _shows(r, *line[2:])])
         for line in _SUPPLEMENTS
     ]
-    return [draw_scoreboard(board, ranked) if len(board) else Markup(), fragment(_MAP, lines=lines)]
+    return [
+        draw_scoreboard(board, ranked) if len(board) else Markup(),
+        render("supplements.html", lines=lines),
+    ]
 
 
 def write_index(folder: Path, shipped: bool = False) -> None:
@@ -296,8 +251,7 @@ def write_index(folder: Path, shipped: bool = False) -> None:
     for column, members in groupby(reports, column_name):
         group = list(members)
         cautions = dict.fromkeys(caution for report in group for caution in report["cautions"])
-        parts.append(fragment(_GROUP, column=column, cautions=cautions))
-        parts += [fragment(_ENTRY, **report) for report in group]
+        parts.append(render("report_list.html", column=column, cautions=cautions, reports=group))
     write_text(path := index_page(folder, shipped), page("What replicates", parts))
     if path.name == "index.html":
         names = ("notebook", "dataset", "profile", "seeds", "pilot")

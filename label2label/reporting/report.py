@@ -181,7 +181,7 @@ class Report(Document):
         """Say what has to be trained. The page mentions that only if runs stay missing."""
         text = self.study.plan(rows)
         if not self.study.trains and self.study.missing(rows):
-            self._cell().notes.append(text)
+            self._execution().notes.append(text)
         in_notebook(fragment("<p>{{ text }}</p>", text=text))
 
     def verdicts(
@@ -250,7 +250,7 @@ class Report(Document):
             "cautions": cautions(data, study.profile if records else None),
             "findings": self.findings,
         }
-        title, parts = self.compose(top)
+        title, parts = self.compose(top["context"], top["cautions"])
         number = self.name.partition("_")[0]
         heading = f"Report {number}. " * number.isdecimal() + title
         heading += f": {data['title']}" if data else ""

@@ -11,7 +11,7 @@ import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -82,6 +82,12 @@ class RunFolder:
         arrays, notes = load_arrays(self.folder / "scores.safetensors")
         labels, names = tuple(notes["labels"]), dict.fromkeys(key.split("/")[0] for key in arrays)
         return {n: _whole(arrays, n, len(labels), -np.inf) for n in names}, labels, notes["kind"]
+
+    def kind_of_scores(self) -> Literal["logit", "score"]:
+        """Whether the finished run gives logits, or scores that only rank."""
+        if self.is_finished():
+            return load_notes(self.folder / "scores.safetensors")["kind"]
+        return "logit" if "error" in self.record["validation"] else "score"
 
     def scores(self) -> dict[str, Cells]:
         """Each output on the test split. In a sparse one, a score that was not kept is -inf."""

@@ -6,9 +6,12 @@
 __all__ = ['Columns']
 
 # %% ../../../nbs/lib/data/labels/options.ipynb #6cfdd7da
+import glob
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from ...errors import UserError, unknown
@@ -16,6 +19,16 @@ from ...errors import UserError, unknown
 # %% ../../../nbs/lib/data/labels/options.ipynb #9558b98a
 def _option(metavar: str, description: str, default: Any = None) -> Any:
     return field(default=default, metadata={"metavar": metavar, "help": description})
+
+
+def _matches(pattern: str) -> list[str]:
+    """The files that a name with a `*` stands for, the newest last; any other name as it is."""
+    if "*" not in pattern or Path(pattern).exists():
+        return [pattern]
+    files = glob.glob(pattern)  # noqa: PTH207 (Path takes no absolute pattern)
+    if not files:
+        raise UserError(f"No file matches {pattern}. Run this in the folder that has them.")
+    return sorted(files, key=lambda file: (Path(file).stat().st_mtime_ns, len(file), file))
 
 
 _Names = tuple[str, ...]  # the type of an option that may be repeated
@@ -38,7 +51,7 @@ class Columns:
     layout: str | None = _option("NAME", "For a folder that fits several layouts: which to read.")
     val: str | None = _option("FILE", "A separate label file or folder for validation.")
     test: str | None = _option("FILE", "A separate label file or folder for the test.")
-    corrections: _Names = _option("FILE", "A file of image,label,value to lay over the labels.", ())
+    corrections: _Names = _option("FILE", "Files of image,label,value to lay over the labels.", ())
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Columns":
@@ -60,6 +73,8 @@ class Columns:
             raise unknown("meaning of a blank", given["blank"], ["absent", "unknown"])
         if given.get("tag_separator") == "":
             raise UserError("The tag separator is empty. For spaces, give --tag-separator ' '.")
+        if "corrections" in given:
+            given["corrections"] = tuple(chain.from_iterable(map(_matches, given["corrections"])))
         return cls(**given)
 
     def given(self) -> dict[str, Any]:

@@ -167,7 +167,9 @@ def _names(value: Any) -> list[str]:
 
 def is_label_studio(content: Any) -> bool:
     first = content[0] if isinstance(content, list) and content else None
-    return isinstance(first, dict) and first.keys() >= {"data", "annotations"}
+    if not isinstance(first, dict) or "data" not in first:
+        return False
+    return "annotations" in first or "predictions" in first
 
 
 def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
@@ -177,7 +179,9 @@ def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
         for task in tasks:
             names = [image_name(v) for v in task["data"].values() if isinstance(v, str)]
             image = next(filter(looks_like_image, names), None) or names[0]
-            done = [each for each in task["annotations"] if not each.get("was_cancelled")]
+            # An export always has annotations, if only none. A file to import may lack them.
+            answers = task["annotations"] if "annotations" in task else task["predictions"]
+            done = [each for each in answers if not each.get("was_cancelled")]
             for annotation in [each for each in done if each.get("ground_truth")] or done or [None]:
                 row: Any = {"image": image, "annotation_id": annotation and 1, "annotator": ""}
                 row |= _split_keys(task["data"])
