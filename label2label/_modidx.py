@@ -1437,6 +1437,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                 'label2label/fitting/continuing.py')},
             'label2label.fitting.request': { 'label2label.fitting.request.TrainRequest': ( 'lib/fitting/request.html#trainrequest',
                                                                                            'label2label/fitting/request.py'),
+                                             'label2label.fitting.request._choose_method': ( 'lib/fitting/request.html#_choose_method',
+                                                                                             'label2label/fitting/request.py'),
                                              'label2label.fitting.request._choose_profile': ( 'lib/fitting/request.html#_choose_profile',
                                                                                               'label2label/fitting/request.py'),
                                              'label2label.fitting.request._plan_in_words': ( 'lib/fitting/request.html#_plan_in_words',

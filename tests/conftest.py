@@ -12,7 +12,7 @@ _COUNTS = {}
 def pytest_configure(config):
     """Keep the tests' runs out of the user's folder; parallel workers share the first one's."""
     if not hasattr(config, "workerinput"):
-        os.environ["LABEL2LABEL_RUNS"] = _SCRATCH
+        os.environ["LABEL2LABEL_RUNS"] = os.environ.get("LABEL2LABEL_TEST_RUNS", _SCRATCH)
     os.environ["OMP_NUM_THREADS"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start Python a hundred times
 

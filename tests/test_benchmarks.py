@@ -1,6 +1,7 @@
 """Time and memory at scale. These need an idle machine."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -238,3 +239,57 @@ def test_a_folder_of_tag_files_is_read_in_linear_time(tmp_path):
         costs.append(cost("python", "-c", program, folder))
     print(f"\nReading 10,000 and 100,000 images with a tag file each (s, MiB): {costs}")
     assert costs[1][0] < min(60, 11 * costs[0][0]) and costs[1][1] < 1024
+
+
+def test_the_probe_learns_from_every_image_in_the_same_memory(tmp_path):
+    program, found = Path(__file__).parent / "programs" / "synthetic_probe.py", []
+    for count in 20_000, 200_000:
+        spent = cost("python", program, count, tmp_path / "mAP")
+        found.append((*spent, float((tmp_path / "mAP").read_text())))
+    print(f"\nThe probe on 20,000 and 200,000 synthetic summaries (s, MiB, mAP): {found}")
+    few, many = found
+    assert many[0] <= 11 * few[0] and many[1] <= 1.2 * few[1] and many[2] > few[2] + 1
+
+
+def seconds_to_open(page):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        tab.goto(page.as_uri())
+        tab.wait_for_selector(".cards figure", state="attached")
+        return time.perf_counter() - start
+
+
+def test_the_default_with_many_labels(real_data, tmp_path):
+    """On 600 photos of Corel-5k with random labels. Their features are cached beforehand."""
+    paths, rng = load_dataset("corel5k").paths(slice(0, 4200, 7)), np.random.default_rng(0)
+    seconds = {}
+    for count in 2, 20, 200, 2000:
+        table = pd.DataFrame((rng.random((600, count)) < 0.05).astype(int), paths)
+        table.add_prefix(f"one of {count}, number ").to_csv(labels := tmp_path / "labels.csv")
+        seconds[count] = cost("label2label", "train", labels, "--out", tmp_path / str(count))[0]
+    print(f"\nSeconds to train the default, by its number of labels: {seconds}")
+    assert seconds[2000] <= 10 * seconds[200] and seconds[200] <= 10 * seconds[20]
+
+    page = label2label.review(tmp_path / "2000")
+    megabytes, opening = page.stat().st_size / 1e6, seconds_to_open(page)
+    print(f"The review of 2,000 labels: {megabytes:.1f} MB, open in {opening:.1f} s")
+    assert megabytes < 25 and opening < 2
+    label2label.suggest(tmp_path / "2000", load_dataset("corel5k").paths(slice(1, 770, 7)), page)
+
+
+def test_the_review_of_twenty_thousand_images(tmp_path):
+    """Pictures of noise, which compress worse than photos, with a tiny backbone."""
+    rng, names = np.random.default_rng(0), [f"{i}.jpg" for i in range(20_000)]
+    for name in names:
+        noise = Image.frombytes("RGB", (48, 36), rng.bytes(48 * 36 * 3))
+        noise.resize((240, 180)).save(tmp_path / name)
+    table = pd.DataFrame(rng.integers(2, size=(20_000, 40)), names).add_prefix("label ")
+    settings = {"backbone": "tiny", "size": 48, "steps": 5}
+    run = label2label.train(table, images=tmp_path, method="aqn", settings=settings)
+    page = label2label.review(run)
+    megabytes, opening = page.stat().st_size / 1e6, seconds_to_open(page)
+    print(f"\nThe review of 20,000 images: {megabytes:.1f} MB, open in {opening:.1f} s")
+    assert megabytes < 25 and opening < 2

@@ -4,12 +4,14 @@ import json
 import re
 import shlex
 import shutil
+import sys
 import tomllib
 
 import nbformat
 import pytest
 from support import ROOT, blocks, command, tool
 
+import label2label
 from label2label.data import manifests, registry
 from label2label.models.registry import installed_methods
 from label2label.reporting.settings_page import settings_page
@@ -30,7 +32,7 @@ def test_a_method_in_another_package_trains_loads_and_takes_a_row(toy, tmp_path)
     (package / "pyproject.toml").write_text(blocks("extending.md", "toml")[0])
     tool("pip", "install", "--no-build-isolation", "--target", tmp_path / "site", package)
     place = {"cwd": tmp_path, "PYTHONPATH": tmp_path / "site"}
-    for line in blocks("extending.md", "sh")[0].splitlines():
+    for line in blocks("extending.md", "sh")[1].splitlines():
         tool(*shlex.split(line), **place)
     scores = tool("label2label", "predict", "peak-run", toy.paths()[0], **place).stdout
     assert scores.startswith("image,red disc") and len(scores.splitlines()) == 2
@@ -58,7 +60,7 @@ def test_a_data_set_is_added_as_described(toy, tmp_path):
     shutil.copytree(toy.root, data / "shapes/images")
     lines = [f"{toy.images[i]} {toy.values[i, 0]} {toy.values[i, 4]}" for i in range(100)]
     (data / "shapes/labels.txt").write_text("\n".join(lines))
-    for line in blocks("extending.md", "sh")[1].splitlines():
+    for line in blocks("extending.md", "sh")[2].splitlines():
         tool(*shlex.split(line), cwd=tmp_path, PYTHONPATH=tmp_path, LABEL2LABEL_DATA=data)
 
     (path,) = (tmp_path / "reports/shapes/smoke").glob("02_train*.json")
@@ -76,11 +78,47 @@ def test_the_plug_in_method_quickly(toy, tmp_path, monkeypatch, no_kernels, requ
     (tmp_path / "peak.py").write_text(blocks("extending.md", "python")[0])
     monkeypatch.syspath_prepend(tmp_path), monkeypatch.chdir(tmp_path)
     installed_methods.cache_clear(), request.addfinalizer(installed_methods.cache_clear)
-    for line in blocks("extending.md", "sh")[0].splitlines():
+    for line in blocks("extending.md", "sh")[1].splitlines():
         command(*shlex.split(line)[1:])
     assert command("predict", "peak-run", toy.paths()[0]).stdout.startswith("image,red disc")
     (path,) = (tmp_path / "peak-reports/toy/smoke").glob("04*.json")
     assert "peak" in [line["Row"] for line in json.loads(path.read_text())["tables"]["table_3"]]
+
+    def experiment_after(old, new):
+        """Edit the head, import it afresh as a new process would, and compare again."""
+        (tmp_path / "peak.py").write_text((tmp_path / "peak.py").read_text().replace(old, new))
+        del sys.modules["peak"]
+        installed_methods.cache_clear()
+        command(*shlex.split(line)[1:], "--set", "steps=40", "--metric", "mAP", "--out", "edited")
+        (path,) = (tmp_path / "edited/toy/smoke").glob("13*.json")
+        report = json.loads(path.read_text())
+        return report["tables"]["verdicts"][0], set(report["runs"])
+
+    first, runs = experiment_after("", "")
+    assert first["Claim"] == "peak beats fc" and first["Ours, A"] > 45
+    assert experiment_after("class Peak(", "# A remark.\nclass Peak(") == (first, runs)
+    edited, new_runs = experiment_after("features.amax", "0 * features.amax")
+    assert edited["Ours, A"] < 35 and edited["Ours, B"] == first["Ours, B"]
+    assert edited["Verdict"] == "reversed" and len(new_runs & runs) == 2
+
+
+def test_settings_are_compared_on_validation_as_described(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    words = shlex.split(blocks("extending.md", "sh")[0])[1:]
+    printed = command(*words).stdout
+    assert "masked beats aqn" in printed and printed.startswith("On the validation split")
+    refusal = command(*words, "--row", "odd=fc mask_ratio=0.3", status=2).stderr
+    assert "mask_ratio" in refusal and "label2label" in refusal
+
+
+def test_the_curves_reach_tensorboard(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    run = label2label.train("toy", profile="smoke", track="tensorboard", out=tmp_path)
+    events = EventAccumulator(str(tmp_path / "label2label")).Reload()
+    logged = {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]}
+    assert logged["validation/mAP"] == pytest.approx(run.record["validation"]["mAP"], abs=1e-3)
+    assert logged["loss"] == pytest.approx(run.record["history"]["losses"][-1][1], abs=1e-3)
 
 
 def test_the_new_data_set_quickly(toy, tmp_path, monkeypatch, no_kernels):
@@ -94,7 +132,7 @@ def test_the_new_data_set_quickly(toy, tmp_path, monkeypatch, no_kernels):
     lines = [f"{toy.images[i]} {toy.values[i, 0]} {toy.values[i, 4]}" for i in range(100)]
     (tmp_path / "shapes/labels.txt").write_text("\n".join(lines))
     monkeypatch.setenv("LABEL2LABEL_DATA", str(tmp_path))
-    check, report = (shlex.split(line)[1:] for line in blocks("extending.md", "sh")[1].splitlines())
+    check, report = (shlex.split(line)[1:] for line in blocks("extending.md", "sh")[2].splitlines())
     assert "disc (" in command(*check).stdout
     command(*report, "--out", tmp_path / "reports")
     (path,) = (tmp_path / "reports/shapes/smoke").glob("02_train*.json")

@@ -1,6 +1,8 @@
 """Suspects, suggestions and targets with the default model on real photos. With -s, these print
 the figures in docs/performance.md."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,8 @@ import label2label
 from label2label.analysis.review import Review
 from label2label.data.registry import load_dataset
 from label2label.data.splits import first_drawn
+from label2label.fitting.runner import get_run
+from label2label.runs.spec import specify
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_data")]
 
@@ -63,3 +67,20 @@ def test_suggested_images_beat_random_ones(name, most):
     interval = stats.ttest_rel(*np.array(maps).T[1:]).confidence_interval()
     print(f"Means: {np.mean(maps, 0).round(2)}; 95 % interval of the gain: {interval}")
     assert interval.low > 0
+
+
+@pytest.mark.parametrize(("name", "label"), [("clothing", "necktie"), ("voc2007", "dog")])
+def test_missing_tags_are_named_and_ranked_first(name, label):
+    table = load_dataset(name)
+    column, values = table.labels.index(label), table.values[:].copy()
+    positives = np.random.default_rng(0).permutation(np.flatnonzero(values[:, column] == 1))
+    removed = positives[: round(0.3 * len(positives))]
+    values[removed, column] = 0
+    review = Review(get_run(specify(name, profile="transfer"), replace(table, values=values)))
+    figures, held_out = review.labels(), review.held_out
+    named = list(figures["Label"][figures["Next step"] == "add missing tags"])
+    wrong = np.flatnonzero(held_out.is_tagged[:, column] & (held_out.truth[:, column] == 0))
+    first = review.rows[wrong[np.argsort(-held_out.scores[wrong, column])[:20]]]
+    n_found = np.isin(first, removed).sum()
+    print(f"\n{name}: named {named}; {n_found} of the first {len(first)} were removed ones")
+    assert label in named and n_found >= 0.8 * len(first)

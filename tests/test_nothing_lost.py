@@ -176,7 +176,9 @@ def test_lost_weights_are_refused_and_then_restored(run, sheet, toy, tmp_path):
 
 def test_a_batch_of_one_on_a_grid_of_one():
     settings = {"backbone": "resnet18", "size": 32, "batch_size": 1, "steps": 2, "lr": 1e-4}
-    run = label2label.train("toy", profile="smoke", settings=settings | {"score_test": False})
+    run = label2label.train(
+        "toy", profile="smoke", settings=settings | {"score_test": False, "pretrained": False}
+    )
     assert run.record["history"]["step"] == 2
 
 

@@ -37,9 +37,10 @@ class Question {
 
   draw(figure) {
     const { name, split } = page.images[this.image];
+    const file = figure.querySelector(".views") ? name : name.split("/").pop(); // whole if enlarged
     const marked = `Marked ${this.given ? "yes" : "no"}; score ${short(this.score)}; ${split}`;
     const caption = element("figcaption", {}, element("b", {}, page.labels[this.label].name), "?");
-    caption.append(element("small", {}, marked), element("small", { className: "file" }, name));
+    caption.append(element("small", {}, marked), element("small", { className: "file", title: name }, file));
     const buttons = REPLIES.map(([text, key, value]) => {
       const button = keyedButton(text, key, () => answer([[this.key, value]]));
       return Object.assign(button, { value });

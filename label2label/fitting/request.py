@@ -105,6 +105,9 @@ def _settings_inherited_from(
     return settings
 
 # %% ../../nbs/lib/fitting/request.ipynb #aa505b79
+_MOST_LABELS_FOR_LABEL2LABEL = 300  # where its step takes seven times as long as ML-Decoder's
+
+
 def _choose_profile(request: TrainRequest, table: LabelTable) -> tuple[str, str]:
     """The profile, and the reason for it in words."""
     if request.profile:
@@ -116,6 +119,20 @@ def _choose_profile(request: TrainRequest, table: LabelTable) -> tuple[str, str]
     if table.name.startswith(OWN):
         return default_profile(table.name), "the default for your own images"
     return default_profile(table.name), "the default for this data set on this machine"
+
+
+def _choose_method(request: TrainRequest, table: LabelTable, profile: str) -> str:
+    if request.method:
+        return request.method
+    if request.init:
+        return request.init.identity["spec"]["method"]
+    if profile == "transfer" and len(table.labels) > _MOST_LABELS_FOR_LABEL2LABEL:
+        say(
+            f"Method: ml_decoder, the default above {_MOST_LABELS_FOR_LABEL2LABEL} labels. The "
+            "cost of label2label grows with the square of their number."
+        )
+        return "ml_decoder"
+    return default_method(profile)
 
 
 def with_teacher(spec: RunSpec, table: LabelTable, teacher: Run, images: Sequence[Path]) -> RunSpec:
@@ -153,11 +170,10 @@ def resolve(request: TrainRequest, table: LabelTable) -> RunSpec:
     the method, what the data implies, an earlier run, and the user's settings.
     """
     profile, reason = _choose_profile(request, table)
-    method = request.method or default_method(profile)
+    method = _choose_method(request, table, profile)
     implied = settings_implied_by(table, profile, request.settings)
     settings = dict(implied)
     if request.init:
-        method = request.method or request.init.identity["spec"]["method"]
         settings |= _settings_inherited_from(request.init, request, table, profile)
     if "test" not in table.split or not request.settings.get("score_test", True):
         settings |= {"score_test": False, "refit": False}  # validation is then the only measure

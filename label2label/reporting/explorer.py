@@ -114,7 +114,8 @@ def _attention(review: Review, cards: Sequence[_Card]) -> tuple[dict[_Card, str]
 _ADVICE = {
     "too few to tell": "That is too few to tell. Label more images that have it.",
     "add missing tags": "Tags seem to be missing: even among the best scores, many images are not "
-    "marked. Look at the false positives, and say yes where the model is right.",
+    "marked. Say yes to the false positives that have it. If few do, the model confuses it with "
+    "something alike.",
     "check labels": "Several of its labels look wrong. Check its false positives and its misses.",
     "more examples": "If its false positives are truly wrong, it needs more examples, which "
     "label2label suggest picks.",
