@@ -7,7 +7,6 @@ __all__ = ['bench', 'check_data', 'compare', 'evaluate', 'experiment', 'export',
            'register', 'report', 'review', 'suggest', 'tag', 'train', 'UserError']
 
 # %% ../nbs/lib/package.ipynb #dc4c5704
-import sys
 from typing import TYPE_CHECKING
 
 from label2label.api import (
@@ -28,7 +27,6 @@ from label2label.api import (
     train,
 )
 from .errors import UserError
-from .moved import MovedModules
 
 if TYPE_CHECKING:
     from label2label.inference.model import Model as Model
@@ -52,9 +50,6 @@ _all_ = [
     train,
     UserError,
 ]
-
-
-sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> type:

@@ -26,17 +26,26 @@ class NeedsOptions(UserError):
 
     def __init__(self, problem: str, command: list[str], options: list[str]) -> None:
         super().__init__(f"{problem}\n  {shlex.join(command + options)}")
-        self.problem, self.options = problem, options
+        self.problem = problem
+        self.options = options
 
 # %% ../nbs/lib/errors.ipynb #baa71ce3
 def some(names: Iterable[object], most: int = 8) -> str:
-    """The first few of `names`, for a message."""
+    """The first few of `names`, for a message.
+
+    Args:
+        most: How many to name.
+    """
     texts = [repr(str(name)) for name in names]
     return ", ".join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
-    """The error for a `name` that is not among `choices`."""
+    """The error for a `name` that is not among `choices`.
+
+    Args:
+        kind: What was named, such as "label".
+    """
     names = list(choices)
     close = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
@@ -51,7 +60,11 @@ MOST_PIXELS = 170_000_000  # of one image
 
 
 def check_limit(what: str, amount: int, limit: int) -> None:
-    """Refuse an `amount` above `limit`."""
+    """Refuse an `amount` above `limit`.
+
+    Args:
+        what: What was counted, for the message.
+    """
     if amount > limit:
         raise UserError(f"{what} is over the limit of {limit:,}.")
 

@@ -98,13 +98,23 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically."""
+    """Write UTF-8 text atomically.
+
+    Args:
+        path: The file.
+    """
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 
-def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
-    """Write strict JSON atomically."""
+def write_json(path: Path, value: object, indent: int | None = 1) -> None:
+    """Write strict JSON atomically.
+
+    Args:
+        path: The file.
+        value: What to write.
+        indent: The spaces for each level; None for one line.
+    """
     separators = (",", ": ") if indent else (",", ":")
     text = json.dumps(
         value, indent=indent, separators=separators, ensure_ascii=False, allow_nan=False
@@ -113,7 +123,11 @@ def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
 
 
 def read_json(path: Path) -> Any:
-    """Read JSON; a missing or damaged file is an error that names it."""
+    """Read JSON; a missing or damaged file is an error that names it.
+
+    Args:
+        path: The file.
+    """
     try:
         return json.loads(path.read_text(encoding="utf-8"))
     except OSError as error:
@@ -131,26 +145,39 @@ def with_checksum(name: str, content: bytes) -> bytes:
 
 
 def verified(name: str, entry: bytes) -> bytes | None:
-    """The content of an entry, or None if its checksum is wrong."""
+    """The content of an entry, or None if its checksum is wrong.
+
+    Args:
+        name: The entry's name.
+    """
     content = entry[:-CHECKSUM_BYTES]
     return content if with_checksum(name, content) == entry else None
 
 
 def write_cached(path: Path, content: bytes) -> None:
-    """Write one cache entry. It need not be atomic, since half an entry fails its checksum."""
+    """Write one cache entry. It need not be atomic, since half an entry fails its checksum.
+
+    Args:
+        path: The file.
+        content: The entry's bytes.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(with_checksum(path.name, content))
 
 
 def read_cached(path: Path) -> bytes | None:
-    """The content of a cache entry, or None if it is missing or damaged."""
+    """The content of a cache entry, or None if it is missing or damaged.
+
+    Args:
+        path: The file.
+    """
     try:
         return verified(path.name, path.read_bytes())
     except OSError:
         return None
 
 # %% ../nbs/lib/files.ipynb #22e5964b
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     """Sixteen hex digits that depend only on the content of a JSON-like value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -168,11 +195,16 @@ def _file_digest(path: Path, stamp: tuple[int, int, int]) -> bytes:
 
 
 def file_digests(paths: list[Path]) -> bytes:
-    """32 bytes for each file, which depend only on its content."""
+    """32 bytes for each file, which depend only on its content.
+
+    Args:
+        paths: The files.
+    """
     try:
         states = [(path, change_stamp(path)) for path in paths]
         memo = cache_folder() / "digests" / hashlib.sha256(repr(states).encode()).hexdigest()[:32]
-        if (known := read_cached(memo)) is not None:
+        known = read_cached(memo)
+        if known is not None:
             return known
         digests = b"".join(_file_digest(*state) for state in states)
     except OSError as error:
@@ -183,11 +215,19 @@ def file_digests(paths: list[Path]) -> bytes:
 
 
 def content_hashes(paths: list[Path]) -> list[str]:
-    """A short hash of each file's bytes."""
+    """A short hash of each file's bytes.
+
+    Args:
+        paths: The files.
+    """
     digests = file_digests(paths)
     return [digests[start : start + 12].hex() for start in range(0, len(digests), 32)]
 
 
 def content_digest(paths: list[Path]) -> str:
-    """A hash of the files' bytes, in order."""
+    """A hash of the files' bytes, in order.
+
+    Args:
+        paths: The files.
+    """
     return hashlib.sha256(file_digests(paths)).hexdigest()

@@ -53,7 +53,11 @@ def model_folder(name: str, *parts: str) -> Path:
 
 
 def revision_of(name: str) -> str:
-    """What identifies this version of a model: its commit, or its folder's times of change."""
+    """What identifies this version of a model: its commit, or its folder's times of change.
+
+    Args:
+        name: The model's name on the hub, or its folder.
+    """
     if Path(name).is_dir():
         return fingerprint([change_stamp(file) for file in sorted(Path(name).iterdir())])
     with from_hub(name):
@@ -67,7 +71,11 @@ BUILDING_MODELS = threading.RLock()
 @contextmanager
 def from_hub(name: str, advice: str = "") -> Iterator[Any]:
     """`transformers`, for one thread at a time and without its logging. If `name` cannot be had,
-    that is one plain error."""
+    that is one plain error.
+
+    Args:
+        advice: What to add to that error.
+    """
     with BUILDING_MODELS, _quiet_transformers(name, advice) as transformers:
         yield transformers
 
@@ -102,14 +110,21 @@ def is_unused(parameter: str) -> bool:
 
 
 def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
-    """A model in fp32, of which no weight that we use was left at random."""
+    """A model in fp32, of which no weight that we use was left at random.
+
+    Args:
+        kind: The class of `transformers` that loads it.
+        name: The model's name on the hub, or its folder.
+    """
     import torch
 
-    if not any((folder := model_folder(name, "weights")).glob("*.safetensors")):
+    folder = model_folder(name, "weights")
+    if not any(folder.glob("*.safetensors")):
         raise UserError(f"{name!r} has no weights in the safetensors format, and we read no other.")
     model, report = kind.from_pretrained(
         folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
     )
-    if absent := sorted(key for key in report["missing_keys"] if not is_unused(key)):
+    absent = sorted(key for key in report["missing_keys"] if not is_unused(key))
+    if absent:
         raise UserError(f"{name!r} cannot be used: its weights lack {absent[0]}.")
     return model

@@ -29,11 +29,16 @@ _GPU_KEYS = ("gpus_per_node", "gpus_per_task", "num_gpus", "gres")
 
 
 def is_local(executor: dict[str, Any] | None) -> bool:
+    """Whether the workers of `executor` run on this machine."""
     return (executor or {}).get("cluster", "local") in ("local", "debug")
 
 
 def has_cuda(executor: dict[str, Any] | None) -> bool:
-    """Whether the workers will have a GPU."""
+    """Whether the workers will have a GPU.
+
+    Args:
+        executor: The settings of the workers, such as `{"workers": 4}`.
+    """
     import torch
 
     asked = {name.removeprefix("slurm_"): value for name, value in (executor or {}).items()}
@@ -46,7 +51,8 @@ def _gpus(parameters: dict[str, Any]) -> list[str]:
     """The GPUs for local workers, as CUDA_VISIBLE_DEVICES names them."""
     import torch
 
-    chosen, each = parameters.pop("visible_gpus", None), parameters.pop("gpus_per_node", 1)
+    chosen = parameters.pop("visible_gpus", None)
+    each = parameters.pop("gpus_per_node", 1)
     if not isinstance(each, int) or each > 1:
         raise UserError(
             "A worker trains on one GPU. For one run on several, use accelerate launch."
@@ -77,7 +83,8 @@ class _Job:
     def __call__(self) -> str | None:
         import torch
 
-        torch.set_num_threads(threads := self.threads or cores())
+        threads = self.threads or cores()
+        torch.set_num_threads(threads)
         os.environ["OMP_NUM_THREADS"] = str(threads)  # for the ONNX runtimes
         with self.work.open("rb") as file:  # which `run_workers` wrote, as submitit writes the job
             return pickle.load(file)()
@@ -90,18 +97,25 @@ class _Job:
 
 def needs_jobs(executor: dict[str, Any] | None) -> bool:
     """Whether `executor` asks for more than this process. A bad one is refused."""
-    if not isinstance(workers := (executor or {}).get("workers", 1), int) or workers < 1:
+    workers = (executor or {}).get("workers", 1)
+    if not isinstance(workers, int) or workers < 1:
         raise UserError(f"workers must be a whole number of at least 1, not {workers!r}.")
     return workers > 1 or bool((executor or {}).keys() - {"workers"})
 
 
 def run_workers(work: Work, executor: dict[str, Any], most: int) -> str | None:
-    """Call `work` in each of up to `most` workers. Return the first problem that any had."""
+    """Call `work` in each of up to `most` workers. Return the first problem that any had.
+
+    Args:
+        executor: The settings of the workers, such as `{"workers": 4}`.
+    """
     parameters = dict(executor)
     workers = min(parameters.pop("workers", 1), most)
-    (jobs := runs_folder() / "jobs").mkdir(parents=True, exist_ok=True)
+    jobs = runs_folder() / "jobs"
+    jobs.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=jobs) as folder:
-        with (path := Path(folder) / "work.pickle").open("wb") as file:
+        path = Path(folder) / "work.pickle"
+        with path.open("wb") as file:
             pickle.dump(work, file, pickle.HIGHEST_PROTOCOL)
         return next(filter(None, _submit(path, workers, parameters)), None)
 
@@ -153,7 +167,9 @@ def _outcome(job: Any) -> str | None:
         )
 
 # %% ../nbs/lib/jobs.ipynb #facde3a7
-_BATCHES, _SMALLEST, _MOST_SHARDS = 32, 128, 2048  # a shard holds a multiple of 32 items
+_BATCHES = 32  # a shard holds a multiple of this many items
+_SMALLEST = 128
+_MOST_SHARDS = 2048
 
 
 def _work_on(function: Callable[[Any], bytes], shards: list[Any], folder: Path) -> str | None:
@@ -174,15 +190,20 @@ def map_shards(
     """Yield `function` of each shard of `items`, in order, as computed by the workers.
 
     `name` must identify the function and the items, since a later call resumes from it.
+
+    Args:
+        executor: The settings of the workers, such as `{"workers": 4}`.
     """
     size = max(_SMALLEST, _BATCHES * math.ceil(len(items) / _BATCHES / _MOST_SHARDS))
     shards = [items[start : start + size] for start in range(0, len(items), size)]
-    (folder := cache_folder() / "shards" / name).mkdir(parents=True, exist_ok=True)
+    folder = cache_folder() / "shards" / name
+    folder.mkdir(parents=True, exist_ok=True)
 
     def missing() -> int:
         return sum(read_cached(folder / str(k)) is None for k in range(len(shards)))
 
-    if count := missing():
+    count = missing()
+    if count:
         say(f"Shards of {size:,} images: {count:,} of {len(shards):,} are still to do.")
         work = partial(_work_on, function, shards, folder)
         problem = run_workers(work, executor, count) if needs_jobs(executor) else work()

@@ -13,7 +13,11 @@ from .errors import UserError
 
 # %% ../nbs/lib/key_values.ipynb #43bd0097
 def key_values(pairs: list[str] | None) -> dict[str, Any]:
-    """KEY=VALUE strings as a dictionary. A value is JSON if it can be, and otherwise text."""
+    """KEY=VALUE strings as a dictionary. A value is JSON if it can be, and otherwise text.
+
+    Args:
+        pairs: The strings.
+    """
     parsed = {}
     for pair in pairs or []:
         key, equals, text = pair.partition("=")

@@ -19,7 +19,8 @@ from .files import atomic, cache_folder
 
 # %% ../nbs/lib/outputs.ipynb #8ae1387e
 BLANK_CHECKSUM = "label2label-sha256:" + "0" * 64  # goes near a file's start, for `signed` to fill
-_CHECKSUM, _START = re.compile(rb"label2label-sha256:([0-9a-f]{64})"), 1024
+_CHECKSUM = re.compile(rb"label2label-sha256:([0-9a-f]{64})")
+_START = 1024
 # What each kind of file holds near its start. Formats 1 and 2 wrote no checksum beside it.
 PAGE_MARK = b'content="label2label"'
 EXPORT_MARK = b"label2label export"
@@ -37,9 +38,15 @@ def _receipt(path: Path) -> Path:
 
 
 def is_unedited(path: Path) -> bool:
-    """Whether we wrote this file, and nobody has changed it since."""
+    """Whether we wrote this file, and nobody has changed it since.
+
+    Args:
+        path: The file.
+    """
     with path.open("rb") as file:
-        if found := _CHECKSUM.search(start := file.read(_START)):
+        start = file.read(_START)
+        found = _CHECKSUM.search(start)
+        if found:
             blank = start.replace(found[0], BLANK_CHECKSUM.encode(), 1)
             digest = hashlib.file_digest(file, lambda: hashlib.sha256(blank))
             return digest.hexdigest().encode() == found[1]
@@ -65,8 +72,13 @@ def _refusal(path: Path) -> UserError:
 def check_output(
     path: Path, mark: bytes, overwrite: bool = False, repeatable: bool = False
 ) -> None:
-    """Refuse a `path` that must not be replaced. With `repeatable`, a file of the right kind
-    passes for now, since the new content may turn out to be the same."""
+    """Refuse a `path` that must not be replaced. With `repeatable`, a file of the right kind passes
+    for now, since the new content may turn out to be the same.
+
+    Args:
+        mark: What such a file holds near its start.
+        overwrite: Whether to replace a file that the user made or edited.
+    """
     if path.is_dir():
         raise UserError(f"Cannot write {path}: it is a folder. Give a file's name.")
     if overwrite or not _is_taken(path):
@@ -79,7 +91,12 @@ def check_output(
 
 @contextmanager
 def output(path: Path, mark: bytes, overwrite: bool) -> Iterator[BinaryIO]:
-    """A file to write, which replaces `path` once it is whole."""
+    """A file to write, which replaces `path` once it is whole.
+
+    Args:
+        mark: What such a file holds near its start.
+        overwrite: Whether to replace a file that the user made or edited.
+    """
     check_output(path, mark, overwrite, repeatable=True)
     if _is_device(path):
         with path.open("ab") as file:
@@ -93,5 +110,6 @@ def output(path: Path, mark: bytes, overwrite: bool) -> Iterator[BinaryIO]:
             raise _refusal(path)
     if not is_unedited(path):
         with suppress(OSError):  # without the receipt, the next command may need --overwrite
-            (receipt := _receipt(path)).parent.mkdir(parents=True, exist_ok=True)
+            receipt = _receipt(path)
+            receipt.parent.mkdir(parents=True, exist_ok=True)
             receipt.touch()

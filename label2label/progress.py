@@ -34,15 +34,26 @@ def _watched_stream() -> TextIO | None:
 
 
 def say(text: str) -> None:
-    """Print a line for the user. Of several processes, only the first prints."""
+    """Print a line for the user. Of several processes, only the first prints.
+
+    Args:
+        text: The line.
+    """
     if os.environ.get("RANK", "0") == "0":
         print(text, file=_watched_stream() or sys.__stderr__, flush=True)
 
 
 def progress(what: str, total: int, unit: str, items: Iterable | None = None, **more: Any) -> tqdm:
-    """A `tqdm` that counts `items`, or is updated by hand. Quick jobs show nothing."""
+    """A `tqdm` that counts `items`, or is updated by hand. Quick jobs show nothing.
+
+    Args:
+        what: The job's name.
+        total: How many units it has.
+        unit: What is counted, such as "image".
+    """
     line = "{desc}: {n:,} of {total:,} {unit}s in {elapsed}, {remaining} left{postfix}"
     shared = {"desc": what, "total": total, "unit": unit, "leave": False, "smoothing": 0.05} | more
-    if stream := _watched_stream():
+    stream = _watched_stream()
+    if stream:
         return tqdm(items, bar_format="{bar:20} " + line, delay=0.5, file=stream, **shared)
     return _Lines(items, bar_format=line, file=sys.__stderr__, **shared)

@@ -117,8 +117,10 @@ def test_the_curves_reach_tensorboard(tmp_path):
     run = label2label.train("toy", profile="smoke", track="tensorboard", out=tmp_path)
     events = EventAccumulator(str(tmp_path / "label2label")).Reload()
     logged = {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]}
-    assert logged["validation/mAP"] == pytest.approx(run.record["validation"]["mAP"], abs=1e-3)
-    assert logged["loss"] == pytest.approx(run.record["history"]["losses"][-1][1], abs=1e-3)
+    last_epoch = run.record["history"]["epochs"][-1]
+    assert logged["validation/mAP"] == pytest.approx(last_epoch["validation"]["mAP"], abs=1e-3)
+    losses = [loss for _, loss, _ in run.record["history"]["losses"]]
+    assert logged["loss"] == pytest.approx(sum(losses) / len(losses), abs=1e-3)
 
 
 def test_the_new_data_set_quickly(toy, tmp_path, monkeypatch, no_kernels):

@@ -16,7 +16,7 @@ import numpy as np
 from ..data.image_names import NameIndex
 from ..data.labels.account import Account
 from ..data.labels.corrections import corrected
-from ..data.labels.options import Columns
+from ..data.labels.options import Columns, Labels
 from ..data.labels.reading import Listing, read_scores
 from ..data.labels.sources import read_source
 from ..data.registry import is_built_in, load_dataset
@@ -36,7 +36,12 @@ class Scored:
     run: RunFolder | None
 
     @classmethod
-    def of_file(cls, scores: Any, kind: Kind, run: RunFolder | None = None) -> "Scored":
+    def of_file(cls, scores: Labels, kind: Kind, run: RunFolder | None = None) -> "Scored":
+        """Read a table of scores, which `run` may have given.
+
+        Args:
+            kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        """
         return cls(read_scores(scores), kind, run)
 
     @classmethod
@@ -63,12 +68,19 @@ class Scored:
         return cls(Listing(images, labels, scores, split[split == part], images), kind, run)
 
 
-def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -> Listing:
-    """Read the true labels from a file or a data set, or by default from the run."""
+def read_truth(
+    labels: "Labels | None", run: RunFolder | None, reading: Mapping[str, Any]
+) -> Listing:
+    """Read the true labels from a file or a data set, or by default from the run.
+
+    Args:
+        reading: The options for reading the labels.
+    """
     options = {name: value for name, value in reading.items() if value is not None}
     fixes = Columns.of({"corrections": options.pop("corrections", None)}).corrections
     if labels is None and run:
-        table = corrected(table := run.table(), fixes, table.root)
+        table = run.table()
+        table = corrected(table, fixes, table.root)
         scored = np.isin(table.labels, run.identity["data"]["labels"])
         whole = run.identity["spec"]["recipe"]["zero_shot"] is not None
         table = table if whole else table.with_labels(np.flatnonzero(scored))
@@ -88,7 +100,11 @@ def read_truth(labels: Any, run: RunFolder | None, reading: Mapping[str, Any]) -
 
 # %% ../../nbs/lib/analysis/alignment.ipynb #910177d7
 def with_true_split(known: Listing, run: RunFolder | None, part: str) -> Listing:
-    """Give the labels in `known` the split that `run` was trained with."""
+    """Give the labels in `known` the split that `run` was trained with.
+
+    Args:
+        part: "train", "val" or "test".
+    """
     is_stated = bool(known.account.split_from)
     in_run = run.split_of(known.images) if run else np.full(len(known.images), "")
     if is_stated:
@@ -115,9 +131,11 @@ def with_true_split(known: Listing, run: RunFolder | None, part: str) -> Listing
 # %% ../../nbs/lib/analysis/alignment.ipynb #bef8e4a5
 def _rows(wanted: Sequence[str], scored: Sequence[str]) -> list[int]:
     """The row of `scored` for each of `wanted`."""
-    index, row = NameIndex(scored), {name: i for i, name in enumerate(scored)}
+    index = NameIndex(scored)
+    row = {name: i for i, name in enumerate(scored)}
     found = [index.find(name) for name in wanted]
-    if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
+    absent = [name for name, match in zip(wanted, found, strict=True) if match is None]
+    if absent:
         raise UserError(
             f"{len(absent):,} of {len(wanted):,} labelled images have no scores: {some(absent)}. "
             "Predict them too, or choose a part with --split."
@@ -136,7 +154,8 @@ def part_of(known: Listing, split: str | None, run: RunFolder | None) -> Listing
     if split not in SPLITS:
         raise unknown("split", str(split), SPLITS)
     known = with_true_split(known, run, split)
-    if not len(rows := np.flatnonzero(known.split == split)):
+    rows = np.flatnonzero(known.split == split)
+    if not len(rows):
         raise UserError(f"The labels have no image in their {split} split.")
     return known.take(rows)
 
@@ -148,15 +167,14 @@ def aligned(said: Listing, known: Listing) -> np.ndarray:
     if absent and "tags" not in said.roles.values():  # a list of tags omits what it never predicts
         raise UserError(f"The scores have no column for the label(s) {some(absent)}.")
     rows = np.array(_rows(known.images.tolist(), said.images.tolist()))
-    values, columns = (
-        np.empty((len(rows), len(known.labels))),
-        [place.get(n, 0) for n in known.labels],
-    )
+    values = np.empty((len(rows), len(known.labels)))
+    columns = [place.get(n, 0) for n in known.labels]
     for start in range(0, len(rows), 10_000):
         values[start : start + 10_000] = said.values[rows[start : start + 10_000]][:, columns]
     values[:, np.isin(known.labels, absent)] = 0
     for i, j in np.argwhere(np.isnan(values)):
-        image, label = str(known.images[i]), known.labels[j]
+        image = str(known.images[i])
+        label = known.labels[j]
         raise UserError(f"The score of {image!r} for {label!r} is missing.")
     return values
 

@@ -24,8 +24,9 @@ from label2label.analysis.alignment import (
 )
 from .evaluate import check_request
 from ..data.image_names import NameIndex
+from ..data.labels.options import Labels
 from ..data.labels.reading import Listing
-from ..data.manifests import OWN
+from ..data.manifests import read_manifest
 from ..data.splits import blocks
 from ..errors import UserError, some
 from ..evaluation.intervals import paired_gap
@@ -62,7 +63,8 @@ def _places(images: pd.DataFrame, among: pd.DataFrame) -> np.ndarray:
             for t in (among, images)
         ]
         return keys[0].get_indexer(keys[1])
-    index, place = NameIndex(among["image"]), {name: i for i, name in enumerate(among["image"])}
+    index = NameIndex(among["image"])
+    place = {name: i for i, name in enumerate(among["image"])}
     return np.array([place.get(index.find(name), -1) for name in images["image"]], int)
 
 # %% ../../nbs/lib/analysis/compare.ipynb #d0e3debb
@@ -98,19 +100,21 @@ def _agreed_truth(
     ]
     names = [name for name in own[0].labels if name in own[1].labels]
     a, b = (_columns(each, names).values[:] for each in own)
-    if (differs := (a != b) & (a >= 0) & (b >= 0)).any():
+    differs = (a != b) & (a >= 0) & (b >= 0)
+    if differs.any():
         raise UserError(
             f"The two runs disagree about {differs.sum():,} true labels of their test images, for "
             f"{some(np.array(names)[differs.any(0)])}. Each would win by its own. Name the right "
             "label file with --labels, or the changes with --corrections."
         )
-    if count := int((a != b).sum()):
+    count = int((a != b).sum())
+    if count:
         _warn(f"Left out: {count:,} true labels that only one of the runs knows.")
     return replace(_columns(own[0], names), values=np.where(a == b, a, -1))
 
 
 def _two_runs(
-    sides: list[Scored], labels: Any, split: str | None, reading: Mapping[str, Any]
+    sides: list[Scored], labels: "Labels | None", split: str | None, reading: Mapping[str, Any]
 ) -> tuple[list[Scored], Listing]:
     """Both runs' scores of the shared test images, under the same names; and their truth."""
     if split not in (None, "test"):
@@ -119,19 +123,21 @@ def _two_runs(
     rows = _shared_test_images(runs)
     listings = [side.listing.take(own) for side, own in zip(sides, rows, strict=True)]
     has_truth = [
-        (run.folder / "labels.safetensors").is_file()
-        or not run.identity["data"]["name"].startswith(OWN)
+        run.files.labels.is_file() or not read_manifest(run.identity["data"]["name"]).is_own
         for run in runs
     ]
     if labels is None and all(has_truth):
-        known, names = _agreed_truth(runs, rows, reading), listings[0].images
+        known = _agreed_truth(runs, rows, reading)
+        names = listings[0].images
     else:
         namer = runs[int(not has_truth[0])]  # the newer of the two knows how the file was read
         known = read_truth(labels, namer, reading)
-        index, row = NameIndex(known.images), {name: i for i, name in enumerate(known.images)}
+        index = NameIndex(known.images)
+        row = {name: i for i, name in enumerate(known.images)}
         found = [[row.get(index.find(name), -1) for name in each.images] for each in listings]
         best = max((0, 1), key=lambda k: sum(i >= 0 for i in found[k]))
-        places, names = np.array(found[best]), listings[best].images
+        places = np.array(found[best])
+        names = listings[best].images
         if (places < 0).all():
             raise UserError(f"The labels have none of the test images, such as {names[0]}.")
         if (places < 0).any():
@@ -141,7 +147,7 @@ def _two_runs(
     return [replace(s, listing=each) for s, each in zip(sides, listings, strict=True)], known
 
 # %% ../../nbs/lib/analysis/compare.ipynb #8f7f9e4b
-def _scored(given: Any, kind: Kind) -> tuple[Scored, bool]:
+def _scored(given: "RunFolder | Labels", kind: Kind) -> tuple[Scored, bool]:
     """The scores, and whether they are a run's stored ones."""
     if isinstance(given, str | Path) and Path(given).is_dir():
         given = RunFolder(Path(given))
@@ -151,29 +157,44 @@ def _scored(given: Any, kind: Kind) -> tuple[Scored, bool]:
 
 
 def pair_scores(
-    a: Any, b: Any, labels: Any, kind: Kind, split: str | None, reading: Mapping[str, Any]
+    a: "RunFolder | Labels",
+    b: "RunFolder | Labels",
+    labels: "Labels | None",
+    kind: Kind,
+    split: str | None,
+    reading: Mapping[str, Any],
 ) -> tuple[Scored, Scored, Listing]:
-    """The scores of `a` and of `b`, and the truth to measure both by."""
+    """The scores of `a` and of `b`, and the truth to measure both by.
+
+    Args:
+        labels: The true labels. By default, those of the runs.
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        split: "train", "val" or "test".
+        reading: The options for reading the labels.
+    """
     both = [_scored(a, kind), _scored(b, kind)]
     # A fixed order, so that swapping the two only changes the sign of the gaps.
     order = sorted(
         (0, 1),
         key=lambda k: (not both[k][1], not (run := both[k][0].run), run and run.identity["key"]),
     )
-    sides, stored = [both[k][0] for k in order], sum(is_run for _, is_run in both)
+    sides = [both[k][0] for k in order]
+    stored = sum(is_run for _, is_run in both)
     if stored == 2:
         sides, known = _two_runs(sides, labels, split, reading)
     else:
         known = read_truth(labels, sides[0].run if stored else None, reading)
         known = part_of(known, split or ("test" if stored else None), sides[0].run)
         for run in filter(None, (side.run for side in sides)):
-            if seen := int((run.split_of(known.images) == "train").sum()):
+            seen = int((run.split_of(known.images) == "train").sum())
+            if seen:
                 _warn(f"{run.folder} was trained on {seen:,} of these images. Give --split test.")
     scored = [set(side.listing.labels) for side in sides]
     shared = [name for name in known.labels if not stored or name in scored[0] & scored[1]]
     if not shared:
         raise UserError("No label has both models' scores and a true value.")
-    if others := sorted((scored[0] | scored[1] | set(known.labels)) - set(shared)):
+    others = sorted((scored[0] | scored[1] | set(known.labels)) - set(shared))
+    if others:
         _warn(f"Left out, for want of two scores and a true value: {some(others)}.")
     return sides[order.index(0)], sides[order.index(1)], _columns(known, shared)
 
@@ -187,7 +208,9 @@ def _figures(
     masks: list[np.ndarray],
 ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Each metric (masks,), and each metric of each label (masks, M)."""
-    ranking, overall, each = rank(scores, truth, max(top_k, default=0)), [], []
+    ranking = rank(scores, truth, max(top_k, default=0))
+    overall = []
+    each = []
     for kept in masks:
         overall.append(ranking.metrics(kept, top_k))
         overall[-1] |= choice_accuracies(scores[kept], truth[kept], choices)
@@ -204,26 +227,40 @@ def _figures(
 
 def _gap(a: np.ndarray, b: np.ndarray) -> dict[str, float]:
     """From two figures on all images, each followed by those without a block."""
-    gaps, low, high = b - a, np.nan, np.nan
+    gaps = b - a
+    low = np.nan
+    high = np.nan
     if len(gaps) > 2 and not np.isnan(gaps).any():
         interval = paired_gap(gaps[:1], gaps[None, 1:])
-        low, high = interval.low, interval.high
+        low = interval.low
+        high = interval.high
     return {"a": a[0], "b": b[0], "gap": gaps[0], "low": low, "high": high}
 
 
 def compare_scores(
-    a: Any,
-    b: Any,
-    labels: Any,
+    a: "RunFolder | Labels",
+    b: "RunFolder | Labels",
+    labels: "Labels | None",
     kind: Kind,
     split: str | None,
     top_k: Sequence[int],
     reading: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """Compare two runs or score files: each metric of both, their gap, and its interval."""
+    """Compare two runs or score files: each metric of both, their gap, and its interval.
+
+    Args:
+        a: A run, or a file or a DataFrame of scores.
+        b: Another.
+        labels: The true labels. By default, those of the runs.
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        split: "train", "val" or "test".
+        top_k: Each K at which to measure precision, recall and F1.
+        reading: The options for reading the labels.
+    """
     check_request(kind, top_k)
     first, second, known = pair_scores(a, b, labels, kind, split, reading)
-    block, truth = blocks(known.groups), known.values[:]
+    block = blocks(known.groups)
+    truth = known.values[:]
     masks = [block >= 0] + [block != k for k in np.unique(block) if block.any()]
     (all_a, each_a), (all_b, each_b) = (
         _figures(aligned(side.listing, known), truth, side.kind, top_k, choices_of(known), masks)

@@ -21,6 +21,7 @@ from label2label.analysis.alignment import (
     read_truth,
 )
 from ..data.checks import groups_in_several_splits, label_warnings
+from ..data.labels.options import Labels
 from ..data.labels.reading import Listing
 from ..data.sparse import count
 from ..data.table import UNKNOWN
@@ -45,6 +46,11 @@ from ..runs.folder import RunFolder
 
 # %% ../../nbs/lib/analysis/evaluate.ipynb #5af273a7
 def check_request(kind: str, top_k: Sequence[int]) -> None:
+    """Refuse a kind or a K that does not exist.
+
+    Args:
+        top_k: Each K at which to measure precision, recall and F1.
+    """
     if kind not in get_args(Kind):
         raise unknown("kind", kind, get_args(Kind))
     if any(k < 1 for k in top_k):
@@ -78,21 +84,23 @@ def _at_thresholds(
             )
         learned = said.run.identity["data"]["labels"]
         own = dict(zip(learned, fit_for_run(said.run, name, learned, kind), strict=True))
-        if others := [label for label in known.labels if label not in own]:
+        others = [label for label in known.labels if label not in own]
+        if others:
             raise UserError(f"The run has no threshold for {some(others)}. Give a number.")
         return [own[label] for label in known.labels]
 
-    limits, truth = resolve(parsed, known.labels, fitted), known.values[:]
+    limits = resolve(parsed, known.labels, fitted)
+    truth = known.values[:]
     tags = passes(scores, limits, choices_of(known), parsed)
     each = decided_by_label(tags - 0.5, truth, "logit")
     each["tags"] = (tags & (truth >= 0)).sum(0)
     each["threshold"] = np.array(limits)
     return _metrics_of_tags(tags, truth), each
 
-
+# %% ../../nbs/lib/analysis/evaluate.ipynb #c3eb6787
 def evaluate_files(
-    scores: Any,
-    labels: Any,
+    scores: "Labels | None",
+    labels: "Labels | None",
     kind: Kind,
     split: str | None,
     top_k: Sequence[int],
@@ -101,7 +109,15 @@ def evaluate_files(
     threshold: Threshold | None = None,
     **columns: Any,
 ) -> dict[str, Any]:
-    """Compute the metrics of a score file, or without `scores` of the run's own test scores."""
+    """Compute the metrics of a score file, or without `scores` of the run's own test scores.
+
+    Args:
+        labels: The true labels. By default, those of the run.
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        split: "train", "val" or "test".
+        top_k: Each K at which to measure precision, recall and F1.
+        unknown_value: In a file with both 0 and -1, which of them means unknown.
+    """
     check_request(kind, top_k)
     if scores is not None:
         said = Scored.of_file(scores, kind, run)
@@ -112,20 +128,24 @@ def evaluate_files(
         raise UserError("Name the scores with --scores, or a run.")
     every = read_truth(labels, run, columns | {"unknown": unknown_value})
     known = part_of(every, split, said.run)
-    values, truth, choices = aligned(said.listing, known), known.values, choices_of(known)
+    values = aligned(said.listing, known)
+    truth = known.values
+    choices = choices_of(known)
 
     each = {"positives": count(truth, 1, 0), "known": len(values) - count(truth, UNKNOWN, 0)}
     ranking = rank(values, truth, max(top_k, default=0))
     each |= by_label(values, truth[:], said.kind, choices, ranking)
+    empty = int((count(truth, 1, 1) == 0).sum())
     result = metrics(values, truth, said.kind, top_k, choices, ranking) | {
         "images": len(values),
-        "images_without_labels": (empty := int((count(truth, 1, 1) == 0).sum())),
+        "images_without_labels": empty,
         "scored_images_left_out": len(said.listing.images) - len(values),
         "scored_labels_left_out": len(set(said.listing.labels) - set(known.labels)),
     }
     if threshold is not None:
         overall, by_each = _at_thresholds(said, values, known, threshold)
-        result, each = result | overall, each | by_each
+        result = result | overall
+        each = each | by_each
     problems = label_warnings(known.labels, truth)
     crossing = groups_in_several_splits(every.groups, every.split) if split else []
     if crossing:

@@ -147,7 +147,9 @@ class Review:
         if absent:
             raise UserError(f"The labels lack the run's label {min(absent)!r}.")
         values = _values_of(table, labels)
-        return replace(table, labels=labels, values=values, choices=self.model.choices, boxes={})
+        return replace(
+            table, labels=labels, values=values, choices=self.model.space.choices, boxes={}
+        )
 
     def overall(self) -> pd.DataFrame:
         """The main metrics, beside the majority baseline's."""

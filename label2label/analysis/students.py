@@ -15,7 +15,11 @@ from ..runs.spec import RunSpec
 
 # %% ../../nbs/lib/analysis/students.ipynb #8db9f0f4
 def verdict(student: float | None, teacher: float | None, alone: float | None) -> str:
-    """From the validation mAP of the student, of its teacher, and of the student without one."""
+    """From the validation mAP of the student, of its teacher, and of the student without one.
+
+    Args:
+        alone: The mAP of the student without a teacher, if that run exists.
+    """
     if student is not None and alone is not None:
         outcome = "helped" if student > alone else "did not help"
         figures = f"{student:.2f} with it, and {alone:.2f} without"
@@ -28,16 +32,19 @@ def verdict(student: float | None, teacher: float | None, alone: float | None) -
 
 def teacher_in_words(run: Run, spec: RunSpec, table: LabelTable) -> str:
     """The student's mAP beside its teacher's, and whether the teacher helped."""
-    record, lines = run.record, []
+    record = run.record
+    lines = []
     teacher = record.get("teacher", {})
     own = {"validation": record["validation"], "test": record["test"] and run.metrics}
     for name in "validation", *["test"] * spec.runtime.score_test:
-        if (theirs := teacher.get(name, {}).get("mAP")) is not None:
+        theirs = teacher.get(name, {}).get("mAP")
+        if theirs is not None:
             lines.append(
                 f"{name.title()} mAP: student {own[name]['mAP']:.2f}, teacher {theirs:.2f}."
             )
     recipe = spec.recipe.model_copy(update={"teacher": None, "unlabelled_images": 0})
-    other = locate(untaught := replace(spec, recipe=recipe), table)
+    untaught = replace(spec, recipe=recipe)
+    other = locate(untaught, table)
     is_there = holds(other, untaught, table) and other.is_finished(False)
     figures = (
         record["validation"],

@@ -35,7 +35,11 @@ def choose(
     p: np.ndarray, embeddings: np.ndarray, labelled: np.ndarray, positives: np.ndarray, count: int
 ) -> list[int]:
     """Pick `count` rows, from their probabilities (N, M) and embeddings (N, C), the embeddings of
-    the `labelled` images, and each label's positives."""
+    the `labelled` images, and each label's positives.
+
+    Args:
+        p: The probabilities of the unlabelled images.
+    """
     both = torch.from_numpy(np.concatenate([embeddings, labelled])).float()
     e, known = F.normalize(both - both.mean(0)).tensor_split([len(p)])
     need = torch.from_numpy(np.sqrt((p * (1 - p)) @ (1 / (positives + 1.0))))
@@ -46,7 +50,8 @@ def choose(
         spread = 1 + (a * e).sum(1)
         value = need * (a * b).sum(1) / spread
         value[chosen] = -1
-        chosen.append(best := int(value.argmax()))
+        best = int(value.argmax())
+        chosen.append(best)
         share = e @ a[best] / spread[best]
         for rows in a, b:
             rows.addr_(share, rows[best].clone(), alpha=-1)
@@ -76,7 +81,8 @@ def _candidates(run: Run, table: LabelTable, images: Pictures) -> list[Path]:
 @torch.no_grad()
 def _describe(model: Trained, paths: list[Path]) -> list[np.ndarray]:
     """Each image's logits or scores, and its embedding."""
-    head, parts = model.network.head, []
+    head = model.network.head
+    parts = []
     for batch in model.features(paths):
         x = batch.to(default_device()).float()
         if isinstance(head, Transfer):
@@ -92,6 +98,9 @@ def suggestions(run: Run, model: Trained, images: Pictures, count: int) -> pd.Da
 
     An image below the folder of the run's own images is named as those are, and any other by its
     whole path.
+
+    Args:
+        count: How many to choose.
     """
     if count < 1:
         raise UserError(f"The count is 1 or more, and not {count}.")

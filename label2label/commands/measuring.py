@@ -85,7 +85,7 @@ def evaluate(
     if not as_json:
         _print_table(each)
 
-
+# %% ../../nbs/lib/commands/measuring.ipynb #002c5b39
 @reads_labels
 def compare(
     a: Annotated[Path, Argument(help="A run's folder, or a file of scores.")],
@@ -108,7 +108,7 @@ def compare(
     each = result["per_label"].items()
     _print_table({(n, m): own[m] for n, own in each for m in ("AP", "error") if m in own})
 
-
+# %% ../../nbs/lib/commands/measuring.ipynb #8c83dd65
 @reads_labels
 def review(
     run: Annotated[Path, Argument(help="A finished run's folder.")],

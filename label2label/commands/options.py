@@ -46,6 +46,11 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Let --out replace any ki
 
 
 def show(result: dict[str, Any], as_json: bool = False) -> None:
+    """Print a command's result.
+
+    Args:
+        as_json: Whether to print JSON, and not a line for each value.
+    """
     if as_json:
         print(json.dumps(result, indent=1))
         return

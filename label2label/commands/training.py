@@ -65,7 +65,7 @@ def check(
     for problem in problems:
         warnings.warn(problem, stacklevel=1)
 
-
+# %% ../../nbs/lib/commands/training.ipynb #c32c1b6a
 def _beside_the_parent(comparison: dict[str, Any] | None) -> dict[str, Any]:
     """Lines with a continued run's figures and its parent's, on the parent's test images."""
     if not comparison:
@@ -110,7 +110,7 @@ def _result_of(run: "RunFolder", tested: bool) -> dict[str, Any]:
         lines |= _beside_the_parent(run.parent_comparison())
     return lines
 
-
+# %% ../../nbs/lib/commands/training.ipynb #ea2f4f39
 @reads_labels
 def train(
     dataset: Dataset,
@@ -159,7 +159,7 @@ def train(
     if os.environ.get("RANK", "0") == "0":  # one of several processes speaks
         show(_result_of(run, tested=run.is_finished() and chosen.get("score_test", True)))
 
-
+# %% ../../nbs/lib/commands/training.ipynb #ab8a24f7
 @reads_labels
 def experiment(
     context: typer.Context,
@@ -213,7 +213,7 @@ def import_(
     """Turn the authors' face-model checkpoint into a run."""
     print(api.import_checkpoint(checkpoint, out, settings=key_values(settings)).folder)
 
-
+# %% ../../nbs/lib/commands/training.ipynb #3b73da95
 @reads_labels
 def report(
     notebooks: Annotated[

@@ -89,7 +89,7 @@ def predict(
         **reading,
     )
 
-
+# %% ../../nbs/lib/commands/using.ipynb #08df193d
 def tag(
     images: _Pictures,
     label: Annotated[list[str] | None, Option(help="A name to look for. Repeatable.")] = None,

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..errors import MOST_PIXELS, UserError
@@ -31,8 +32,12 @@ class RangeWarning(UserWarning):
     """An image's value range was guessed, or does not suit the image."""
 
 
-def parse_range(given: Any) -> Range:
-    """A value range from `4095`, `"0,4095"` or a pair of numbers."""
+def parse_range(given: ArrayLike) -> Range:
+    """A value range from `4095`, `"0,4095"` or a pair of numbers.
+
+    Args:
+        given: What the user gave.
+    """
     try:
         numbers = np.ravel(given.strip("()[] ").split(",") if isinstance(given, str) else given)
         black, white = [0.0] * (len(numbers) == 1) + list(map(float, numbers))
@@ -44,7 +49,13 @@ def parse_range(given: Any) -> Range:
 
 
 def usual_range(darkest: float, brightest: float, is_float: bool) -> Range:
-    """The smallest usual range that holds these values."""
+    """The smallest usual range that holds these values.
+
+    Args:
+        darkest: The lowest value.
+        brightest: The highest value.
+        is_float: Whether the values are floating-point numbers.
+    """
     black = min(darkest, 0.0)
     if is_float and brightest - black < 32:
         return black, max(brightest, black + 1)
@@ -54,7 +65,9 @@ def usual_range(darkest: float, brightest: float, is_float: bool) -> Range:
 # %% ../../nbs/lib/data/bit_depth.ipynb #3cd30df6
 _STRIP_PIXELS = 1_000_000
 _OTHER_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-_BITS, _PHOTOMETRIC, _PLANAR = 258, 262, 284  # TIFF tags
+_BITS = 258  # this and the next two are TIFF tags
+_PHOTOMETRIC = 262
+_PLANAR = 284
 
 
 def _raw_mode(tile: Any) -> str:
@@ -62,7 +75,11 @@ def _raw_mode(tile: Any) -> str:
 
 
 def has_deep_colour(image: Any) -> bool:
-    """Whether a file that was just opened has 16 bits a channel, of which Pillow keeps 8."""
+    """Whether a file that was just opened has 16 bits a channel, of which Pillow keeps 8.
+
+    Args:
+        image: A picture.
+    """
     tags = getattr(image, "tag_v2", {})
     if tags.get(_PLANAR) == 2 and image.mode in ("RGB", "RGBA") and 16 in tags.get(_BITS, ()):
         raise ValueError("it holds 16-bit colour in separate planes. Save it interleaved")
@@ -70,11 +87,20 @@ def has_deep_colour(image: Any) -> bool:
 
 
 def has_deep_grey(image: Image.Image) -> bool:
+    """Whether a picture is grey, with more than 8 bits.
+
+    Args:
+        image: A picture.
+    """
     return image.mode.startswith(("I", "F"))
 
 
 def white_is_zero(image: Image.Image) -> bool:
-    """Whether 0 means white in a TIFF file. Pillow inverts such files only up to 8 bits."""
+    """Whether 0 means white in a TIFF file. Pillow inverts such files only up to 8 bits.
+
+    Args:
+        image: A picture.
+    """
     return getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == 0
 
 
@@ -163,7 +189,12 @@ def _guess(strips: Strips) -> tuple[Range, bool]:
 
 
 def eight_bits(strips: Strips, value_range: ValueRange) -> np.ndarray:
-    """An image's values as uint8. Raises `ValueError` if it plainly has another range."""
+    """An image's values as uint8. Raises `ValueError` if it plainly has another range.
+
+    Args:
+        strips: Yields the values, a few rows at a time, whenever it is called.
+        value_range: The values that are black and white in images of more than 8 bits.
+    """
     rounded: Callable[[np.ndarray], np.ndarray] = np.round
     if value_range is None:
         (black, white), has_small_floats = _guess(strips)
@@ -195,7 +226,11 @@ def _check_fit(value_range: Range, clipped_share: float, brightest_pixel: int) -
 
 # %% ../../nbs/lib/data/bit_depth.ipynb #85959772
 def common_range(paths: Iterable[Path]) -> Range | None:
-    """The value range for these files, or None if they all have 8 bits."""
+    """The value range for these files, or None if they all have 8 bits.
+
+    Args:
+        paths: The image files.
+    """
     ends: list[np.ndarray] = []
     is_float = True
     for path in paths:

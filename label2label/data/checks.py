@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .manifests import OWN, read_manifest
+from .manifests import read_manifest
 from .sparse import Cells, count, select
 from .table import SPLITS, UNKNOWN, LabelTable
 from ..errors import some
@@ -22,7 +22,7 @@ def describe(table: LabelTable) -> dict[str, Any]:
     """Summarise a table: its counts, its credit and its checksums."""
     manifest = read_manifest(table.name)
     reference = manifest.label_digest
-    pilot = not table.name.startswith(OWN) and table.missing > manifest.may_lack
+    pilot = not table.is_own and table.missing > manifest.may_lack
     return {
         "name": table.name,
         "title": manifest.title + " (pilot)" * pilot,
@@ -44,9 +44,15 @@ def describe(table: LabelTable) -> dict[str, Any]:
 def label_warnings(
     labels: Sequence[str], values: Cells, split: np.ndarray | None = None
 ) -> list[str]:
-    """Warn of labels that have no negatives, or no positives in a split."""
-    names, found = np.array(labels), []
-    if len(lacking := names[(count(values, 0, 0) == 0) & (count(values, 1, 0) > 0)]):
+    """Warn of labels that have no negatives, or no positives in a split.
+
+    Args:
+        values: The labels (N, M): 1, 0, or -1 for unknown.
+    """
+    names = np.array(labels)
+    found = []
+    lacking = names[(count(values, 0, 0) == 0) & (count(values, 1, 0) > 0)]
+    if len(lacking):
         found.append(
             f"No negative for {some(lacking)}: any scores give such a label an AP of 100. If "
             "blanks mean absent, give --blank absent."
@@ -61,7 +67,8 @@ def label_warnings(
         }
     )
     for where, cells in parts.items():
-        if len(lacking := names[count(cells, 1, 0) == 0]):
+        lacking = names[count(cells, 1, 0) == 0]
+        if len(lacking):
             effect = "cannot be learned" if "train" in where else "is left out of mAP and mA"
             found.append(f"No positive{where} for {some(lacking)}: such a label {effect}.")
     return found

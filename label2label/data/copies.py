@@ -172,7 +172,11 @@ _MOST_MISSES = 4  # for one picture: the candidates that may fail before we stop
 
 
 def number_pictures(thumbnails: Thumbnails) -> np.ndarray:
-    """For each thumbnail, the position of the first one that shows the same picture."""
+    """For each thumbnail, the position of the first one that shows the same picture.
+
+    Args:
+        thumbnails: The result of `make_thumbnails`.
+    """
     pixels = thumbnails.pixels
     pictures = DisjointSet(range(len(pixels)))
     first_with: dict[bytes, int] = {}

@@ -66,7 +66,11 @@ def _is_framed(image: Image.Image, faces: list[Face]) -> bool:
 
 
 def frame_face(image: Image.Image) -> Image.Image:
-    """The square around a portrait's face. Raises `ValueError` unless there is one main face."""
+    """The square around a portrait's face. Raises `ValueError` unless there is one main face.
+
+    Args:
+        image: A picture.
+    """
     faces = find_faces(image)
     if _is_framed(image, faces):
         return image

@@ -12,7 +12,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from PIL import Image
 
 from .bit_depth import RangeWarning
 from .images import Framing
+from .sparse import batched
 from .table import LabelTable
 from ..errors import UserError, cores
 from label2label.files import (
@@ -39,7 +39,11 @@ from ..progress import progress
 def try_decoding(
     paths: Iterable[Path | Image.Image | np.ndarray | bytes], framing: Framing
 ) -> Iterator[np.ndarray | UserError]:
-    """Decode and resize images in threads. Yield each one's pixels, or its error."""
+    """Decode and resize images in threads. Yield each one's pixels, or its error.
+
+    Args:
+        paths: The images, as files or in memory.
+    """
 
     def decode(path: Path | Image.Image | np.ndarray | bytes) -> np.ndarray | UserError:
         try:
@@ -47,9 +51,10 @@ def try_decoding(
         except UserError as error:
             return error
 
-    waiting, threads = iter(paths), min(8, cores())
+    waiting = iter(paths)
+    threads = min(8, cores())
     with ThreadPoolExecutor(threads) as pool:
-        while chunk := list(islice(waiting, 128)):  # so that memory stays bounded
+        for chunk in batched(waiting, 128):  # so that memory stays bounded
             size = -(-len(chunk) // (4 * threads))  # a task for each tiny image would cost more
             parts = [map(decode, chunk[i : i + size]) for i in range(0, len(chunk), size)]
             for frames in (pool.map if len(chunk) > 1 else map)(list, parts):
@@ -62,7 +67,11 @@ def _with_bar(paths: Sequence[Path], framing: Framing) -> Iterable[np.ndarray | 
 
 
 def undecodable(paths: Sequence[Path]) -> dict[Path, str]:
-    """Try to decode every file, and return an error message for each that fails."""
+    """Try to decode every file, and return an error message for each that fails.
+
+    Args:
+        paths: The images, as files or in memory.
+    """
     framing = Framing(1, 1, draft=True, value_range=(0, 65_535))  # any fixed range will do
     with warnings.catch_warnings(action="ignore", category=RangeWarning):
         results = zip(paths, _with_bar(paths, framing), strict=True)
@@ -85,7 +94,8 @@ class ImageCache:
     """The decoded and resized images of one split, by their position within it."""
 
     def __init__(self, table: LabelTable, split: str, framing: Framing, memory_mb: float) -> None:
-        self.paths, self.framing = table.paths(table.rows(split)), framing
+        self.paths = table.paths(table.rows(split))
+        self.framing = framing
         self.memory: np.ndarray | None = None
         self.file: Path | None = None
         size = len(self) * math.prod(framing.shape)
@@ -110,7 +120,8 @@ class ImageCache:
         if self.file:
             with suppress(OSError), self.file.open("rb") as file:
                 file.seek(int(i) * size)
-                if pixels := verified(f"{self.file.name}/{i}", file.read(size)):
+                pixels = verified(f"{self.file.name}/{i}", file.read(size))
+                if pixels:
                     return np.frombuffer(pixels, np.uint8).reshape(self.framing.shape)
         return self.framing.read(self.paths[i])
 

@@ -36,6 +36,7 @@ _LITTER_FOLDERS = (".", "__MACOSX", "@eaDir", "@__thumb", "#recycle", "@Recycle"
 
 
 def looks_like_image(name: str) -> bool:
+    """Whether `name` ends as an image file's does."""
     return name.lower().endswith(_EXTENSIONS)
 
 
@@ -45,6 +46,7 @@ def tidy(name: str) -> str:
 
 
 def without_extension(name: str) -> str:
+    """`name` without an image file's extension."""
     return name.rpartition(".")[0] if looks_like_image(name) else name
 
 
@@ -56,7 +58,11 @@ def name_below(root: Path, path: Path) -> str:
 
 
 def as_on_disk(root: Path, name: str) -> str | None:
-    """The file `name`, with its accents as the disk stores them; None if there is no such file."""
+    """The file `name`, with its accents as the disk stores them; None if there is no such file.
+
+    Args:
+        root: The folder that names are relative to.
+    """
     if os.path.isfile(root / name):  # noqa: PTH113 (Path raises an error for a very long name)
         return name
     if name.isascii():
@@ -75,7 +81,8 @@ def image_files(folder: Path, passed_over: list[Path] | None = None) -> Iterator
 
     Hidden files and folders, and what file managers leave behind, are not even counted.
     """
-    root, visited = folder.resolve(), set()
+    root = folder.resolve()
+    visited = set()
 
     def is_new(path: Path) -> bool:
         """Whether to enter a folder. A link may lead in a circle, or to one that we reach
@@ -102,7 +109,8 @@ def image_files(folder: Path, passed_over: list[Path] | None = None) -> Iterator
 # %% ../../nbs/lib/data/image_names.ipynb #219c78f2
 def _parts(name: str) -> tuple[list[str], str, str]:
     """The folders from the innermost out, the stem and the extension."""
-    bare = without_extension(name := tidy(name).casefold())
+    name = tidy(name).casefold()
+    bare = without_extension(name)
     *folders, stem = bare.split("/")
     folders = [folder for folder in reversed(folders) if folder not in ("", ".", "..")]
     return folders, stem.lstrip("0") if stem.isdecimal() else stem, name[len(bare) :]
@@ -176,7 +184,11 @@ class NameIndex:
 
 # %% ../../nbs/lib/data/image_names.ipynb #9f36c247
 def find_files(names: Iterable[str], root: Path) -> list[str | None]:
-    """Each name's file, relative to `root` where it lies below it; None if there is none."""
+    """Each name's file, relative to `root` where it lies below it; None if there is none.
+
+    Args:
+        names: The images, as a label file names them.
+    """
     found: list[str | None] = []
     index = None
     for name in names:

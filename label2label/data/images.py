@@ -30,7 +30,8 @@ with suppress(ImportError):  # HEIC is an extra, because of its licence
 
     register_heif_opener()
 _UPRIGHT = dict(zip((2, 4, 6, 3, 8, 5, 7), (0, 1, 4, 3, 2, 5, 6), strict=True))  # EXIF to Pillow
-_LARGE_PIXELS, _ONE_AT_A_TIME = 50_000_000, threading.Lock()
+_LARGE_PIXELS = 50_000_000
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def _load(image: Image.Image) -> None:
@@ -73,7 +74,11 @@ def to_rgb(image: Image.Image) -> Image.Image:
 
 
 def check_array(frame: np.ndarray) -> np.ndarray:
-    """Return a NumPy image that is (H, W) or (H, W, channels), and refuse any other shape."""
+    """Return a NumPy image that is (H, W) or (H, W, channels), and refuse any other shape.
+
+    Args:
+        frame: The pixels.
+    """
     frame = frame[..., 0] if frame.shape[2:] == (1,) else frame
     fits = frame.ndim == 2 or frame.shape[2:] in ((3,), (4,))
     if not (fits and frame.size and frame.dtype.kind in "uif"):
@@ -89,7 +94,7 @@ class _InMemory(io.BytesIO):
     def __repr__(self) -> str:
         return "<bytes>"  # its name in messages
 
-
+# %% ../../nbs/lib/data/images.ipynb #758c98a5
 @contextmanager
 def _opened(path: Path, at_least: int | None) -> Iterator[Image.Image]:
     """A file that is ready to decode. Whatever goes wrong with it is one plain error."""
@@ -114,20 +119,34 @@ def _opened(path: Path, at_least: int | None) -> Iterator[Image.Image]:
 
 
 def preview(path: Path, side: int, value_range: ValueRange) -> Image.Image:
-    """A whole picture for people to look at, at most `side` pixels long."""
+    """A whole picture for people to look at, at most `side` pixels long.
+
+    Args:
+        path: The file.
+        value_range: The values that are black and white in images of more than 8 bits.
+    """
     with _opened(path, side) as image:
-        (upright := _upright(image, value_range, path).copy()).thumbnail((side, side))
+        upright = _upright(image, value_range, path).copy()
+        upright.thumbnail((side, side))
     return upright
 
 
 def upright_size(path: Path) -> tuple[int, int]:
-    """A width and a height in the proportion of the upright picture's."""
+    """A width and a height in the proportion of the upright picture's.
+
+    Args:
+        path: The file.
+    """
     with _opened(path, 128) as image, warnings.catch_warnings(action="ignore"):
         return _upright(image, (0, 65_535), path).size
 
 
 def open_image(path: Path, at_least: int | None = None) -> Image.Image:
-    """Decode a file, or say why not. A JPEG may be shrunk as it is decoded, to sides `at_least`."""
+    """Decode a file, or say why not. A JPEG may be shrunk as it is decoded, to sides `at_least`.
+
+    Args:
+        path: The file.
+    """
     with _opened(path, at_least) as image:
         return _upright(image, "format", path).convert("RGB")
 
@@ -156,7 +175,11 @@ class Framing:
         return math.ceil(2 * max(self.height, self.width) / self.crop) if self.draft else None
 
     def read(self, source: Path | Image.Image | np.ndarray | bytes) -> np.ndarray:
-        """Decode and resize a file, its bytes, a PIL image or an array to uint8 pixels."""
+        """Decode and resize a file, its bytes, a PIL image or an array to uint8 pixels.
+
+        Args:
+            source: The picture.
+        """
         if isinstance(source, np.ndarray):
             source = self._from_array(source)
         if isinstance(source, Image.Image):
@@ -207,6 +230,13 @@ class Framing:
         return np.asarray(image.convert("RGB"))
 
     def window(self, frame: np.ndarray, down: int = 0, right: int = 0) -> np.ndarray:
-        """Cut the model's input from a resized image: its centre, moved by up to `shift` pixels."""
-        top, left = self.shift + down, self.shift + right
+        """Cut the model's input from a resized image: its centre, moved by up to `shift` pixels.
+
+        Args:
+            frame: The pixels.
+            down: How many pixels to move down.
+            right: And to the right.
+        """
+        top = self.shift + down
+        left = self.shift + right
         return frame[top : top + self.height, left : left + self.width]

@@ -14,7 +14,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .checks import describe  # noqa: F401 (it was defined here)
 from .datasets.corel5k import read_corel5k
 from .datasets.faces import read_celeba, read_lfwa
 from .datasets.nuswide import read_nuswide
@@ -24,9 +23,9 @@ from .datasets.toy import read_toy
 from .datasets.voc import read_voc
 from .image_names import image_files
 from .labels.corrections import corrected
-from .labels.options import Columns
+from .labels.options import Columns, Labels
 from .labels.own_images import read_own
-from .manifests import OWN, how_to_get, read_manifest
+from .manifests import OWN_PREFIX, how_to_get, read_manifest
 from .splits import make_split
 from .table import SPLITS, LabelTable
 from ..errors import UserError, unknown
@@ -46,7 +45,7 @@ READERS: dict[str, Callable[[Path], LabelTable]] = {
 }
 
 # %% ../../nbs/lib/data/registry.ipynb #d3f8a502
-def is_built_in(dataset: Any) -> bool:
+def is_built_in(dataset: Labels) -> bool:
     """Whether `dataset` means a named data set. A file, or a folder with pictures, of that name
     wins, unless it is the data set's own folder."""
     if not (isinstance(dataset, str) and dataset in READERS):
@@ -57,29 +56,43 @@ def is_built_in(dataset: Any) -> bool:
     return path.is_dir() and not any(chain(image_files(path), path.rglob("*.parquet")))
 
 
-def dataset_name(dataset: Any) -> str:
-    """The name under which the runs of a data set, a label file or a DataFrame are kept."""
+def dataset_name(dataset: Labels) -> str:
+    """The name under which the runs of a data set, a label file or a DataFrame are kept.
+
+    Args:
+        dataset: A data set's name, a label file, a folder or a DataFrame.
+    """
     if hasattr(dataset, "to_csv"):
-        return OWN + "table"
+        return OWN_PREFIX + "table"
     if is_built_in(dataset):
-        return dataset
-    if (path := Path(dataset)).exists():
-        return OWN + re.sub(r"\W+", "_", path.stem if path.is_file() else path.resolve().name)
+        return str(dataset)
+    path = Path(dataset)
+    if path.exists():
+        return OWN_PREFIX + re.sub(
+            r"\W+", "_", path.stem if path.is_file() else path.resolve().name
+        )
     if path.suffix or len(path.parts) > 1:
         raise UserError(f"There is no label file or folder {path}.")
     raise unknown("data set", str(dataset), [*READERS, "or the path of a label file or a folder"])
 
 
 def load_dataset(
-    dataset: Any,
+    dataset: Labels,
     pilot: bool = False,
     images: str | os.PathLike[str] | None = None,
     unknown: int | None = None,
     **columns: Any,
 ) -> LabelTable:
-    """The table of a data set or a label file; with `pilot`, of as much of it as is there."""
+    """The table of a data set or a label file; with `pilot`, of as much of it as is there.
+
+    Args:
+        dataset: A data set's name, a label file, a folder or a DataFrame.
+        images: The images' folder. By default, the label file's.
+        unknown: In a file with both 0 and -1, which of them means unknown.
+    """
     options = Columns.of(columns)
-    if (name := dataset_name(dataset)) not in READERS:
+    name = dataset_name(dataset)
+    if name not in READERS:
         return read_own(name, dataset, images, unknown, pilot, options)
     if images is not None or unknown is not None or options.given().keys() - {"corrections"}:
         raise UserError(

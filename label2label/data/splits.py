@@ -21,7 +21,11 @@ def _hash_to_unit(names: np.ndarray, salt: str) -> np.ndarray:
 
 
 def hold_out(split: np.ndarray, groups: np.ndarray, part: str, share: float) -> np.ndarray:
-    """Move `share` of the training groups to `part`: at least one, and never all."""
+    """Move `share` of the training groups to `part`: at least one, and never all.
+
+    Args:
+        split: Each row's split.
+    """
     names = np.unique(groups[split == "train"])
     count = min(max(round(share * len(names)), 1), len(names) - 1)
     chosen = names[np.argsort(_hash_to_unit(names, part))[:count]]
@@ -35,7 +39,11 @@ def make_split(groups: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/lib/data/splits.ipynb #648b4cfc
 def complete_split(stated: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each image's split, from the `stated` one, which is "" throughout if there is none."""
+    """Each image's split, from the `stated` one, which is "" throughout if there is none.
+
+    Args:
+        groups: Each row's group.
+    """
     if (stated == "").all():
         return make_split(groups)
     if "val" in stated:
@@ -57,13 +65,22 @@ def join_groups(groups: np.ndarray, pictures: np.ndarray) -> np.ndarray:
 
 
 def leaked_rows(split: np.ndarray, pictures: np.ndarray) -> np.ndarray:
-    """Whether each row is a training copy of a validation or test picture."""
+    """Whether each row is a training copy of a validation or test picture.
+
+    Args:
+        split: Each row's split.
+        pictures: Each row's picture, by a number that copies share.
+    """
     is_training = split == "train"
     return is_training & np.isin(pictures, pictures[~is_training])
 
 # %% ../../nbs/lib/data/splits.ipynb #209db2fc
 def folds(groups: np.ndarray, count: int) -> np.ndarray:
-    """Assign each row to one of `count` cross-validation folds, keeping its group together."""
+    """Assign each row to one of `count` cross-validation folds, keeping its group together.
+
+    Args:
+        groups: Each row's group.
+    """
     names, inverse = np.unique(groups, return_inverse=True)
     draws = _hash_to_unit(names, "fold")
     dealt = (count * draws).astype(int) if len(names) > 20 * count else draws.argsort() % count
@@ -76,7 +93,12 @@ def first_drawn(names: np.ndarray, count: int) -> np.ndarray:
 
 # %% ../../nbs/lib/data/splits.ipynb #6931e3bb
 def blocks(groups: np.ndarray, count: int = 40) -> np.ndarray:
-    """Assign each row to a jackknife block, keeping its group together."""
+    """Assign each row to a jackknife block, keeping its group together.
+
+    Args:
+        groups: Each row's group.
+        count: How many blocks.
+    """
     names, inverse, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     loads = [(0, block) for block in range(count)]
     block_of = np.empty(len(names), dtype=int)

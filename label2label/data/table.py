@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from .manifests import read_manifest
 from .sparse import Cells, Sparse, count, select
 from ..errors import UserError
 from ..files import content_digest, fingerprint
@@ -29,7 +30,11 @@ DRAWN = "a seeded draw, since the labels state none"  # where a split came from
 def choice_places(
     labels: Sequence[str], choices: Mapping[str, Sequence[str]]
 ) -> dict[str, np.ndarray]:
-    """For each choice column, such as colour, the positions of its labels."""
+    """For each choice column, such as colour, the positions of its labels.
+
+    Args:
+        choices: For each choice column, the names of its labels.
+    """
     return {column: np.flatnonzero(np.isin(labels, names)) for column, names in choices.items()}
 
 
@@ -82,6 +87,11 @@ class LabelTable:
         if len(self.split) != n or len(self.groups) != n or not np.isin(self.split, SPLITS).all():
             raise UserError(f"{self.name}: each image needs a group and a split from {SPLITS}.")
 
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the user's own data, and no benchmark."""
+        return read_manifest(self.name).is_own
+
     def rows(self, split: str) -> np.ndarray:
         """The row numbers of one split."""
         return np.flatnonzero(self.split == split)
@@ -90,7 +100,7 @@ class LabelTable:
         """The image files of `rows`."""
         return [self.root / image for image in self.images[rows]]
 
-    def take(self, rows: Any) -> "LabelTable":
+    def take(self, rows: np.ndarray | slice | list[int]) -> "LabelTable":
         """A table of only `rows`: positions, a mask or a slice."""
         columns = {name: getattr(self, name)[rows] for name in ("images", "split", "groups")}
         return replace(self, values=select(self.values, rows), **columns)
@@ -106,7 +116,8 @@ class LabelTable:
 
     def seen(self, fold: int | None = None) -> np.ndarray:
         """The labels that a run learns: all supervised ones, or all but the unseen set `fold`."""
-        every, folds = np.arange(len(self.labels)), self.protocol.folds
+        every = np.arange(len(self.labels))
+        folds = self.protocol.folds
         if fold is None:
             return every if self.protocol.supervised is None else self.protocol.supervised
         if fold >= len(folds):
@@ -133,7 +144,11 @@ class LabelTable:
         )
 
     def positive_ratio(self, split: str = "train") -> np.ndarray:
-        """For each label, the share of positives among the images where it is known."""
+        """For each label, the share of positives among the images where it is known.
+
+        Args:
+            split: "train", "val" or "test".
+        """
         cells = self.truth(split)
         return count(cells, 1, 0) / np.maximum(len(cells) - count(cells, UNKNOWN, 0), 1)
 

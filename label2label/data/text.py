@@ -17,7 +17,12 @@ from ..errors import UserError
 
 # %% ../../nbs/lib/data/text.ipynb #42939914
 def decode(data: bytes, source: Path | str, encoding: str | None = None) -> str:
-    """The text in a file's bytes. `source` names the file in messages."""
+    """The text in a file's bytes. `source` names the file in messages.
+
+    Args:
+        data: The bytes.
+        encoding: The text's encoding. By default it is detected.
+    """
     import chardetng_py
     import webencodings
 
@@ -41,7 +46,11 @@ def as_text(name: str) -> str:
 
 
 def from_text(cell: str) -> str:
-    """Undo `as_text`."""
+    """Undo `as_text`.
+
+    Args:
+        cell: The text of one cell.
+    """
     return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
 
 

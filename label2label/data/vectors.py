@@ -102,7 +102,8 @@ def _from_glove(names: tuple[str, ...], paths: tuple[Path, ...], stamps: Hashabl
     ):
         raise UserError(f"The vectors in {paths[0]} differ in length, or are empty. Is it cut off?")
     parts = [[name.lower()] if name.lower() in found else _words(name) for name in names]
-    if absent := [n for n, words in zip(names, parts, strict=True) if not set(words) <= set(found)]:
+    absent = [n for n, words in zip(names, parts, strict=True) if not set(words) <= set(found)]
+    if absent:
         raise UserError(
             f"No vector in {', '.join(map(str, paths))} for {len(absent)} label(s): "
             f"{', '.join(map(repr, absent[:20]))}. Add them, or set vectors=sentence."
@@ -111,7 +112,12 @@ def _from_glove(names: tuple[str, ...], paths: tuple[Path, ...], stamps: Hashabl
 
 
 def label_vectors(names: tuple[str, ...], source: str) -> np.ndarray:
-    """A vector (M, d) of length one for each name."""
+    """A vector (M, d) of length one for each name.
+
+    Args:
+        names: The labels' names.
+        source: Where the vectors come from, as the setting `vectors` says.
+    """
     if source == "hashed":
         vectors = np.stack([_hashed(name) for name in names])
     elif source.startswith("hf:"):
@@ -153,7 +159,8 @@ def _encode(name: str, captions: Sequence[str]) -> np.ndarray:
         config = hub.AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
         if config.model_type != "siglip":
             raise UserError(f"Labels by name need a SigLIP model, and {name!r} is none.")
-        folder, most = model_folder(name, "tokenizer"), config.text_config.max_position_embeddings
+        folder = model_folder(name, "tokenizer")
+        most = config.text_config.max_position_embeddings
         tokenizer = hub.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         model = load_pretrained(hub.SiglipTextModel, name, config=config.text_config)
         cut = [max(0, len(tokens) - most) for tokens in tokenizer(list(captions)).input_ids]
@@ -169,15 +176,18 @@ def text_vectors(name: str, phrases: Sequence[str]) -> np.ndarray:
     """The vectors (n, d) of `phrases`, by the model `name`."""
     folder = cache_folder() / "names" / fingerprint([name, revision_of(name)])
     files = {phrase: folder / fingerprint(_CAPTION.format(phrase)) for phrase in phrases}
-    found = {phrase: entry for phrase, file in files.items() if (entry := read_cached(file))}
-    if missing := [phrase for phrase in files if phrase not in found]:
+    cached = {phrase: read_cached(file) for phrase, file in files.items()}
+    found = {phrase: entry for phrase, entry in cached.items() if entry}
+    missing = [phrase for phrase in files if phrase not in found]
+    if missing:
         encoded = _encode(name, list(map(_CAPTION.format, missing)))
         for phrase, row in zip(missing, encoded, strict=True):
             found[phrase] = row.tobytes()
             with suppress(OSError):  # the cache may be read-only
                 write_cached(files[phrase], found[phrase])
     rows = np.stack([np.frombuffer(found[phrase], np.float32) for phrase in phrases])
-    if long := [f"{p[:40]}…" for p, cut in zip(phrases, rows[:, -1], strict=True) if cut]:
+    long = [f"{p[:40]}…" for p, cut in zip(phrases, rows[:, -1], strict=True) if cut]
+    if long:
         warnings.warn(
             f"{len(long):,} name(s) are longer than {name} reads, and up to "
             f"{rows[:, -1].max():.0f} tokens were cut from their ends: {some(long, 3)}.",

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
@@ -36,10 +37,19 @@ class MapGrid:
             label="Attention, as a multiple of uniform",
         )
 
-    def draw(self, axes: Any, weights: Any, title: str, photo: np.ndarray | None = None) -> None:
-        """One map, over its photo if there is one."""
+    def draw(
+        self, axes: Axes, weights: np.ndarray, title: str, photo: np.ndarray | None = None
+    ) -> None:
+        """One map, over its photo if there is one.
+
+        Args:
+            axes: Where to draw.
+            weights: The map (h, w).
+            title: The text above it.
+        """
         rows, columns = np.shape(weights) if photo is None else photo.shape[:2]
-        extent, alpha = (0, columns, rows, 0), 1 if photo is None else 0.6
+        extent = (0, columns, rows, 0)
+        alpha = 1 if photo is None else 0.6
         if photo is not None:
             axes.imshow(photo, extent=extent)
         heat = self.regions * np.asarray(weights)
@@ -49,10 +59,16 @@ class MapGrid:
 
 @styled
 def plot_photos(photos: Sequence[Any], maps: Any, titles: Sequence[Sequence[str]]) -> Figure:
-    """A row for each photo: the photo, and then each of its maps laid over it."""
+    """A row for each photo: the photo, and then each of its maps laid over it.
+
+    Args:
+        photos: The pixels of each photo.
+        titles: For each photo, the title of each of its maps.
+    """
     grid = MapGrid(len(photos), max(5, 1 + len(titles[0])), maps)
     for line, photo, own_maps, own_titles in zip(grid.axes, photos, maps, titles, strict=True):
-        line[0].imshow(pixels := np.array(photo, dtype=np.uint8))
+        pixels = np.array(photo, dtype=np.uint8)
+        line[0].imshow(pixels)
         for axes, weights, title in zip(line[1:], own_maps, own_titles, strict=False):
             grid.draw(axes, weights, title, pixels)
     return grid.figure

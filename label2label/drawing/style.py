@@ -18,7 +18,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 # %% ../../nbs/lib/drawing/style.ipynb #0e531e2b
-OURS, PUBLISHED, GREY, WRONG = "#1f6fb2", "#d9730d", "#8a8f98", "#c62828"
+OURS = "#1f6fb2"
+PUBLISHED = "#d9730d"
+GREY = "#8a8f98"
+WRONG = "#c62828"
 _FONT = "DejaVu Sans"
 _STYLE: Any = {
     "text.parse_math": False,
@@ -43,7 +46,8 @@ def _system_fonts() -> list[str]:
 def _font_with(character: str) -> str:
     for path in font_manager.findfont(_FONT), *_system_fonts():
         with suppress(OSError, RuntimeError, NotImplementedError):  # not every file is usable
-            if (font := font_manager.get_font(path)).get_char_index(ord(character)):
+            font = font_manager.get_font(path)
+            if font.get_char_index(ord(character)):
                 if font.family_name not in font_manager.fontManager.get_font_names():
                     font_manager.fontManager.addfont(path)
                 return font.family_name
@@ -70,7 +74,12 @@ def styled(plot: Callable[_P, Figure]) -> Callable[_P, Figure]:
 
 
 def to_png(figure: Figure, dpi: int = 130) -> bytes:
-    """A figure as a PNG file."""
+    """A figure as a PNG file.
+
+    Args:
+        dpi: Its pixels per inch.
+    """
     with matplotlib.rc_context(_STYLE):
-        figure.savefig(file := io.BytesIO(), format="png", dpi=dpi)
+        file = io.BytesIO()
+        figure.savefig(file, format="png", dpi=dpi)
     return file.getvalue()

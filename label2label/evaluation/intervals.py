@@ -44,7 +44,12 @@ class Gap:
 
 
 def paired_gap(gaps: np.ndarray, left_out: np.ndarray) -> Gap:
-    """The mean gap and its interval, from each seed's gap (S,) and its jackknife values (S, B)."""
+    """The mean gap and its interval, from each seed's gap (S,) and its jackknife values (S, B).
+
+    Args:
+        gaps: Each seed's gap.
+        left_out: Each seed's gap without each block of images.
+    """
     n_seeds, n_blocks = left_out.shape
     mean = float(gaps.mean())
     test_variance = _jackknife_variance(left_out.mean(0))

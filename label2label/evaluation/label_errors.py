@@ -16,7 +16,8 @@ from scipy.stats import mannwhitneyu
 from .thresholds import calibration
 
 # %% ../../nbs/lib/evaluation/label_errors.ipynb #cdb17995
-_MOST_LABELS, _MOST_CELLS = 500, 2_000_000  # with more labels, only the score is read
+_MOST_LABELS = 500  # with more, only the score is read
+_MOST_CELLS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +29,18 @@ class Stack:
 
     @classmethod
     def fit(cls, z: np.ndarray, truth: np.ndarray, penalty: float = 2.0) -> "Stack":
-        """Fit it on held-out scores and true labels (N, M). `penalty` keeps the weights small."""
+        """Fit it on held-out scores and true labels (N, M). `penalty` keeps the weights small.
+
+        Args:
+            z: Held-out logits or scores (N, M).
+            truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        """
         rows = slice(None, None, 1 + z.size // _MOST_CELLS)
-        z, truth = z[rows].astype(float), truth[rows]
-        known, present, m = truth >= 0, truth == 1, z.shape[1]
+        z = z[rows].astype(float)
+        truth = truth[rows]
+        known = truth >= 0
+        present = truth == 1
+        m = z.shape[1]
         line = calibration(z, truth, present.sum(0) / known.sum(0).clip(1))
         if m > _MOST_LABELS:
             return cls(line, None)
@@ -45,7 +54,8 @@ class Stack:
             loss = ((np.logaddexp(0, t) - present * t) * known).sum()
             return loss + penalty * flat @ flat / 2, gradient + penalty * flat
 
-        start, options = np.zeros((m + 2) * m), {"maxiter": 60}
+        start = np.zeros((m + 2) * m)
+        options = {"maxiter": 60}
         return cls(
             line,
             minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x.reshape(-1, m),
@@ -57,7 +67,11 @@ class Stack:
 
     def logits(self, z: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """Each label's logit, from its score and the image's *other* labels in `shown` (-1:
-        unknown)."""
+        unknown).
+
+        Args:
+            z: Held-out logits or scores (N, M).
+        """
         own, surprise = self._inputs(z, shown)
         if self.weights is None:
             return own
@@ -68,9 +82,15 @@ _LEAST_SHARE = 0.01
 
 
 def error_probabilities(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The probability (N, M) that each given label is wrong; 0 where it is unknown."""
+    """The probability (N, M) that each given label is wrong; 0 where it is unknown.
+
+    Args:
+        z: Held-out logits or scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+    """
     logits = Stack.fit(z, truth, penalty=8.0).logits(z, truth)  # the other labels may be wrong too
-    signs, m = np.where(truth < 0, 0, 2 * (truth == 1) - 1).astype(np.int8), z.shape[1]
+    signs = np.where(truth < 0, 0, 2 * (truth == 1) - 1).astype(np.int8)
+    m = z.shape[1]
     rows = slice(None, None, 1 + z.size // _MOST_CELLS)
     start = np.concatenate([np.ones(m), np.zeros(m), [logit(0.02)]])
     penalties = np.repeat([4, 0.1, 0], [m, m, 1])  # they hold a rare label's line near its start
@@ -78,7 +98,8 @@ def error_probabilities(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
     def parts(
         w: np.ndarray, t: np.ndarray, sign: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        share, q = expit(w[-1]), expit(sign * (w[:m] * t + w[m:-1]))
+        share = expit(w[-1])
+        q = expit(sign * (w[:m] * t + w[m:-1]))
         return share, q, share * (1 - q) + (1 - share) * q
 
     def cost(w: np.ndarray) -> tuple[float, np.ndarray]:
@@ -98,11 +119,17 @@ def error_probabilities(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/lib/evaluation/label_errors.ipynb #ef060747
 def find_suspects(z: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The error probabilities (N, M), with 0 where the model has no say; and where it has one
-    (M,)."""
-    wrong, has_a_say = error_probabilities(z, truth), np.zeros(z.shape[1], bool)
+    """The error probabilities (N, M), with 0 where the model has no say; and where it has one (M,).
+
+    Args:
+        z: Held-out logits or scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+    """
+    wrong = error_probabilities(z, truth)
+    has_a_say = np.zeros(z.shape[1], bool)
     for j, (own, given) in enumerate(zip(z.T, truth.T, strict=True)):
-        present, absent = own[given == 1], own[given == 0]
+        present = own[given == 1]
+        absent = own[given == 0]
         if min(len(present), len(absent)) >= 10:
             area = mannwhitneyu(present, absent).statistic / (len(present) * len(absent))
             has_a_say[j] = area >= 0.7

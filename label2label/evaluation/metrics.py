@@ -22,19 +22,35 @@ Choices = Mapping[str, np.ndarray] | None  # by column: labels of which an image
 
 
 def decides(truth: Cells, kind: Kind) -> bool:
-    """Whether threshold metrics apply: the scores are not only ranks, and most labels are known."""
+    """Whether threshold metrics apply: the scores are not only ranks, and most labels are known.
+
+    Args:
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+    """
     return kind != "score" and not mostly_unknown(truth)
 
 
 def pick_one(predicted: np.ndarray, scores: np.ndarray, choices: Choices) -> np.ndarray:
-    """Change `predicted` so that each choice column has exactly one label: its best."""
+    """Change `predicted` so that each choice column has exactly one label: its best.
+
+    Args:
+        scores: The scores (N, M).
+        choices: For each choice column, the positions of its labels.
+    """
     for places in (choices or {}).values():
         predicted[:, places] = scores[:, places].argmax(1)[:, None] == np.arange(len(places))
     return predicted
 
 
 def decide(scores: np.ndarray, kind: Kind, choices: Choices = None) -> np.ndarray:
-    """Predict a label where its probability is above one half, or is the best of its choice."""
+    """Predict a label where its probability is above one half, or is the best of its choice.
+
+    Args:
+        scores: The scores (N, M).
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        choices: For each choice column, the positions of its labels.
+    """
     if kind == "probability" and ((scores < 0) | (scores > 1)).any():
         raise UserError(
             "Some scores lie outside [0, 1], so they are not probabilities. Say what they are, "
@@ -44,19 +60,27 @@ def decide(scores: np.ndarray, kind: Kind, choices: Choices = None) -> np.ndarra
 
 # %% ../../nbs/lib/evaluation/metrics.ipynb #bff85b19
 def label_errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each label's error rate over the images where it is known; NaN if there are none."""
+    """Each label's error rate over the images where it is known; NaN if there are none.
+
+    Args:
+        predicted: Whether each label is predicted (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+    """
     return ratio(((predicted != truth) & (truth >= 0)).sum(0), (truth >= 0).sum(0))
 
 
 def _balanced_accuracies(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    positive, negative = truth == 1, truth == 0
+    positive = truth == 1
+    negative = truth == 0
     hits = ratio((predicted & positive).sum(0), positive.sum(0))
     return (hits + ratio((~predicted & negative).sum(0), negative.sum(0))) / 2
 
 # %% ../../nbs/lib/evaluation/metrics.ipynb #729f5ed6
 def _f1_scores(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | None]:
-    said, true = predicted & (truth >= 0), truth == 1
-    twice_found, either = 2 * (said & true).sum(0), said.sum(0) + true.sum(0)
+    said = predicted & (truth >= 0)
+    true = truth == 1
+    twice_found = 2 * (said & true).sum(0)
+    either = said.sum(0) + true.sum(0)
     return {
         "micro_f1": percent(ratio(twice_found.sum(keepdims=True), either.sum(keepdims=True))),
         "macro_f1": percent(ratio(twice_found, either)),
@@ -66,8 +90,11 @@ def _f1_scores(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | No
 # %% ../../nbs/lib/evaluation/metrics.ipynb #538c1b34
 def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | None]:
     judged = (truth >= 0).any(1)
-    said, true = (predicted & (truth >= 0))[judged], (truth == 1)[judged]
-    both, n_said, n_true = (said & true).sum(1), said.sum(1), true.sum(1)
+    said = (predicted & (truth >= 0))[judged]
+    true = (truth == 1)[judged]
+    both = (said & true).sum(1)
+    n_said = said.sum(1)
+    n_true = true.sum(1)
     precision = percent(ratio(both, n_said, 0.0))
     recall = percent(ratio(both, n_true, 0.0))
     f1 = None
@@ -83,7 +110,13 @@ def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | Non
 
 # %% ../../nbs/lib/evaluation/metrics.ipynb #a221f765
 def choice_accuracies(scores: Cells, truth: Cells, choices: Choices) -> dict[str, float | None]:
-    """For each choice, how often its best label is the true one."""
+    """For each choice, how often its best label is the true one.
+
+    Args:
+        scores: The scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        choices: For each choice column, the positions of its labels.
+    """
     result = {}
     for column, places in (choices or {}).items():
         said, true = (select(cells, columns=places)[:] for cells in (scores, truth))
@@ -95,7 +128,14 @@ def choice_accuracies(scores: Cells, truth: Cells, choices: Choices) -> dict[str
 def threshold_metrics(
     scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
 ) -> dict[str, float | None]:
-    """The metrics of yes-or-no predictions: error, mA, precision, recall and F1."""
+    """The metrics of yes-or-no predictions: error, mA, precision, recall and F1.
+
+    Args:
+        scores: The scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        choices: For each choice column, the positions of its labels.
+    """
     predicted = decide(scores, kind, choices)
     errors = label_errors(predicted, truth)
     balanced = _balanced_accuracies(predicted, truth)
@@ -118,7 +158,14 @@ def metrics(
     choices: Choices = None,
     ranking: Ranking | None = None,
 ) -> dict[str, float | None]:
-    """All metrics of scores (N, M) against truth (N, M) of 1, 0 and -1 for unknown."""
+    """All metrics of scores (N, M) against truth (N, M) of 1, 0 and -1 for unknown.
+
+    Args:
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        top_k: Each K at which to measure precision, recall and F1.
+        choices: For each choice column, the positions of its labels.
+        ranking: The scores as `rank` has sorted them, to save doing so again.
+    """
     if scores.shape != truth.shape:
         raise UserError(f"The scores have shape {scores.shape}, but the labels {truth.shape}.")
     ranking = ranking or rank(scores, truth, max(top_k, default=0))
@@ -130,9 +177,17 @@ def metrics(
 def decided_by_label(
     scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
 ) -> dict[str, np.ndarray]:
-    """The threshold metrics of each label (M,); NaN where one is undefined."""
+    """The threshold metrics of each label (M,); NaN where one is undefined.
+
+    Args:
+        scores: The scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        choices: For each choice column, the positions of its labels.
+    """
     predicted = decide(scores, kind, choices)
-    said, found = (predicted & (truth >= 0)).sum(0), (predicted & (truth == 1)).sum(0)
+    said = (predicted & (truth >= 0)).sum(0)
+    found = (predicted & (truth == 1)).sum(0)
     return {
         "error": 100 * label_errors(predicted, truth),
         "mA": 100 * _balanced_accuracies(predicted, truth),
@@ -148,7 +203,15 @@ def by_label(
     choices: Choices = None,
     ranking: Ranking | None = None,
 ) -> dict[str, np.ndarray]:
-    """Each label's average precision, and its threshold metrics if they apply."""
+    """Each label's average precision, and its threshold metrics if they apply.
+
+    Args:
+        scores: The scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        choices: For each choice column, the positions of its labels.
+        ranking: The scores as `rank` has sorted them, to save doing so again.
+    """
     ranking = ranking or rank(scores, truth)
     result = {"AP": 100 * ranking.average_precisions(np.ones(len(truth), bool))}
     return result | (decided_by_label(scores, truth, kind, choices) if kind != "score" else {})

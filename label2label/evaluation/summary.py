@@ -25,7 +25,7 @@ from label2label.evaluation.metrics import (
     metrics,
     threshold_metrics,
 )
-from .ranking import Pointing, rank
+from .ranking import Pointing, Scores, rank
 
 # %% ../../nbs/lib/evaluation/summary.ipynb #c73e26fe
 METRICS_REVISION = 1  # raise it when a metric is mended: finished runs are then scored again
@@ -34,7 +34,11 @@ _WITH_INTERVALS = re.compile(r"(g?zsl_)?(error|mA|accuracy|f1_per_image|mAP|f1@\
 
 
 def rounded(value: Any, digits: int = 4) -> Any:
-    """`value` as plain JSON, with short numbers and None for NaN."""
+    """`value` as plain JSON, with short numbers and None for NaN.
+
+    Args:
+        digits: How many decimals to keep.
+    """
     if isinstance(value, dict):
         return {name: rounded(item, digits) for name, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
@@ -49,8 +53,13 @@ def _frequencies(table: LabelTable, split: str) -> np.ndarray:
 
 
 def commoner_value(table: LabelTable, split: str = "test") -> dict[str, float | None]:
-    """The metrics of the majority baseline: always each label's more frequent value in training."""
-    guesses, truth = _frequencies(table, split), table.truth(split)
+    """The metrics of the majority baseline: always each label's more frequent value in training.
+
+    Args:
+        split: "train", "val" or "test".
+    """
+    guesses = _frequencies(table, split)
+    truth = table.truth(split)
     return metrics(guesses, truth, "probability", table.protocol.top_k, table.choice_places)
 
 
@@ -63,14 +72,15 @@ class _RandomScores:
 
 # %% ../../nbs/lib/evaluation/summary.ipynb #57c2d386
 def _measurer(
-    scores: Any,
+    scores: Scores,
     table: LabelTable,
     kind: Kind,
     unseen: np.ndarray | None,
     peaks: list[Cells] | None = None,
 ) -> Callable[[np.ndarray], dict[str, float | None]]:
     """A function from a mask of test images to their metrics."""
-    truth, top_k = table.truth("test"), table.protocol.top_k
+    truth = table.truth("test")
+    top_k = table.protocol.top_k
     views = {"": None} if unseen is None else {"zsl_": unseen, "gzsl_": None}
     rankings = {
         prefix: rank(scores, truth, max(top_k, default=0), columns)
@@ -91,7 +101,8 @@ def _measurer(
 
     def measure(kept: np.ndarray) -> dict[str, float | None]:
         kept = kept & counted
-        result, choices = {}, table.choice_places
+        result = {}
+        choices = table.choice_places
         if decides(truth, kind):
             result = threshold_metrics(scores[kept], truth[kept], kind, choices)
         if choices and unseen is None:
@@ -106,9 +117,17 @@ def _measurer(
 def summarise(
     outputs: dict[str, Any], table: LabelTable, kind: Kind, unseen: np.ndarray | None = None
 ) -> dict[str, Any]:
-    """The summary of a model's outputs on the test split."""
-    rows, truth, final = table.rows("test"), table.truth("test"), outputs["final"]
-    every, peaks = np.ones(len(rows), bool), [outputs[name] for name in PEAKS if name in outputs]
+    """The summary of a model's outputs on the test split.
+
+    Args:
+        kind: What the scores are: "probability", "logit", or "score" if they only rank.
+        unseen: For zero-shot, the positions of the labels that were not learned.
+    """
+    rows = table.rows("test")
+    truth = table.truth("test")
+    final = outputs["final"]
+    every = np.ones(len(rows), bool)
+    peaks = [outputs[name] for name in PEAKS if name in outputs]
     earlier = {name: scores for name, scores in outputs.items() if name not in ("final", *PEAKS)}
     measure = _measurer(final, table, kind, unseen, peaks)
     left_out = without_each_block(measure, blocks(table.groups[rows]))

@@ -14,15 +14,26 @@ from scipy.special import betaincinv, expit, logit
 
 # %% ../../nbs/lib/evaluation/thresholds.ipynb #d0e479bd
 Objective = Literal["f1", "balanced"]
-_SLOPE_SPREAD, _OFFSET_SPREAD = 0.3, 0.5  # the priors' standard deviations; the first is relative
+_SLOPE_SPREAD = 0.3  # the standard deviation of a slope's prior, as a share of the slope
+_OFFSET_SPREAD = 0.5  # and of an offset's
 _MOST_CELLS = 2_000_000
 
 
 def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """Fit Platt scaling on held-out scores and labels (N, M); return slopes and offsets (2, M)."""
-    known, present, m = truth >= 0, truth == 1, z.shape[1]
-    centre, unit = z.mean(), float(z.std(0).mean()) or 1.0
-    x, odds = (z - centre) / unit, logit(np.clip(frequencies, 1e-3, 1 - 1e-3))
+    """Fit Platt scaling on held-out scores and labels (N, M); return slopes and offsets (2, M).
+
+    Args:
+        z: Held-out logits or scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        frequencies: Each label's share of positives in training.
+    """
+    known = truth >= 0
+    present = truth == 1
+    m = z.shape[1]
+    centre = z.mean()
+    unit = float(z.std(0).mean()) or 1.0
+    x = (z - centre) / unit
+    odds = logit(np.clip(frequencies, 1e-3, 1 - 1e-3))
 
     def curve(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each label's slope and offset. A slope is positive, so a higher score never means
@@ -33,9 +44,11 @@ def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np
 
     def cost(p: np.ndarray) -> tuple[float, np.ndarray]:
         slope, offset = curve(p)
-        t, weak = slope * x + offset, np.append([0.1] * 3, np.ones(2 * m))
+        t = slope * x + offset
+        weak = np.append([0.1] * 3, np.ones(2 * m))
         wrong = (expit(t) - present) * known
-        by_slope, by_offset = (wrong * x).sum(0) * slope, wrong.sum(0)
+        by_slope = (wrong * x).sum(0) * slope
+        by_offset = wrong.sum(0)
         shared = [by_slope.sum(), by_offset.sum(), by_offset @ odds]
         gradient = np.concatenate([shared, _SLOPE_SPREAD * by_slope, _OFFSET_SPREAD * by_offset])
         loss = ((np.logaddexp(0, t) - present * t) * known).sum()
@@ -49,9 +62,16 @@ def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np
 def fit_thresholds(
     z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray
 ) -> dict[Objective, np.ndarray]:
-    """For each objective, the score (M,) above which a label is predicted."""
+    """For each objective, the score (M,) above which a label is predicted.
+
+    Args:
+        z: Held-out logits or scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        frequencies: Each label's share of positives in training.
+    """
     step = 1 + z.size // _MOST_CELLS
-    z, truth = z[::step].astype(float), truth[::step]
+    z = z[::step].astype(float)
+    truth = truth[::step]
     slope, offset = calibration(z, truth, frequencies)
     found = np.sort(expit(slope * z + offset), axis=0)[::-1].cumsum(0)
     best_f1 = (2 * found / (np.arange(1, len(z) + 1)[:, None] + found[-1])).max(0)
@@ -73,14 +93,23 @@ def target_thresholds(
     """Thresholds (M,) for a "precision" or a "recall" of `target`, and which labels reach it.
 
     One that does not is never predicted for a precision, and for a recall finds all it had.
+
+    Args:
+        z: Held-out logits or scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        metric: "precision" or "recall".
     """
-    thresholds, reached = np.full(z.shape[1], np.inf), np.zeros(z.shape[1], bool)
+    thresholds = np.full(z.shape[1], np.inf)
+    reached = np.zeros(z.shape[1], bool)
     for j in np.flatnonzero((truth == 1).any(0)):
-        order = np.argsort(-(own := z[truth[:, j] >= 0, j].astype(float)), kind="stable")
-        scores, right = own[order], (truth[truth[:, j] >= 0, j][order] == 1).cumsum()
+        own = z[truth[:, j] >= 0, j].astype(float)
+        order = np.argsort(-own, kind="stable")
+        scores = own[order]
+        right = (truth[truth[:, j] >= 0, j][order] == 1).cumsum()
         below = np.append(scores[1:], scores[-1] - 1)
         cuts = np.flatnonzero(scores > below)  # equal scores cannot be told apart
-        k, n = right[cuts], cuts + 1 if metric == "precision" else right[-1]
+        k = right[cuts]
+        n = cuts + 1 if metric == "precision" else right[-1]
         passing = cuts[betaincinv(k + 0.5, n - k + 0.5, _RISK) >= target]
         reached[j] = len(passing) > 0
         if reached[j] or metric == "recall":

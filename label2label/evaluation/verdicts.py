@@ -54,7 +54,11 @@ def judge_no_loss(gap: Gap, negligible: float = NEGLIGIBLE) -> Verdict:
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #2549ed87
 def what_would_settle(gap: Gap, values: Sequence[float]) -> str:
-    """What an interval lacks to exclude one of `values`, if its mean stayed where it is."""
+    """What an interval lacks to exclude one of `values`, if its mean stayed where it is.
+
+    Args:
+        gap: The measured gap.
+    """
     distance = max(abs(gap.mean - value) for value in values)
     if gap.seeds < 2 or 1.96 * np.sqrt(gap.test_variance) < distance:
         return "more seeds"
@@ -64,7 +68,11 @@ def what_would_settle(gap: Gap, values: Sequence[float]) -> str:
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #3ec860ae
 def survive_holm(p_values: Sequence[float], level: float = 0.05) -> np.ndarray:
-    """For each of `p_values`, whether it is significant after Holm's correction."""
+    """For each of `p_values`, whether it is significant after Holm's correction.
+
+    Args:
+        level: The chance of any false finding that is accepted.
+    """
     order = np.argsort(p_values, kind="stable")
     limits = level / np.arange(len(order), 0, -1)
     passes = np.asarray(p_values)[order] <= limits

@@ -26,6 +26,7 @@ from ..inference.onnx.graph import quantise, to_onnx
 from ..inference.onnx.runtimes import installed, need, open_session
 from ..models.fast.copies import autocast, predict_batches, training_copy
 from ..models.interface import LabelSpace
+from ..models.network import Network
 from ..runs.profiles import Settings
 from ..runs.spec import specify
 from label2label.training.hardware import (
@@ -38,7 +39,11 @@ from ..training.optimization import make_optimizer, take_step
 
 # %% ../../nbs/lib/experiments/bench.ipynb #0e9fa95d
 def _plain(
-    network: Any, pixels: Tensor, targets: Tensor, dtype: torch.dtype, layout: torch.memory_format
+    network: Network,
+    pixels: Tensor,
+    targets: Tensor,
+    dtype: torch.dtype,
+    layout: torch.memory_format,
 ) -> dict[str, Callable]:
     """A training step and a prediction, as anyone would write them."""
     trained = copy.deepcopy(network).train()
@@ -59,12 +64,10 @@ def _predict(model: nn.Module, inputs: Tensor, dtype: torch.dtype) -> Tensor:
         return model(inputs)["final"].cpu()
 
 
-def _exported(network: Any, pixels: Tensor, bf16: bool, folder: Path) -> dict[str, Callable]:
+def _exported(network: Network, pixels: Tensor, bf16: bool, folder: Path) -> dict[str, Callable]:
     """A prediction by each runtime: of the plain network, of the export, and of that in int8."""
-    frames, size = (
-        pixels.permute(0, 2, 3, 1).contiguous().numpy(),
-        (pixels.shape[2], pixels.shape[3]),
-    )
+    frames = pixels.permute(0, 2, 3, 1).contiguous().numpy()
+    size = (pixels.shape[2], pixels.shape[3])
     need("onnx").save(to_onnx(network, size, fast=False), folder / "stock.onnx")
     need("onnx").save(to_onnx(network, size), folder / "export.onnx")
     quantise(folder / "export.onnx", folder / "int8.onnx", [frames[:4]])
@@ -87,14 +90,22 @@ def _export_speedups(rates: dict[str, dict[str, float]]) -> dict[str, float]:
             found[key] = max(found.get(key, 0), rate["median"] / rates["plain"]["median"])
     return found
 
-
+# %% ../../nbs/lib/experiments/bench.ipynb #5f891483
 def benchmark(
     rounds: int = 7, profile: str = "paper", settings: Settings | None = None, exported: bool = True
 ) -> dict[str, Any]:
-    """Images per second for each contender, and the ratios of the medians."""
+    """Images per second for each contender, and the ratios of the medians.
+
+    Args:
+        rounds: How many times each is timed.
+        profile: A profile's name.
+        settings: Changes to the profile's settings.
+        exported: Whether to time the exported files too.
+    """
     spec = specify("lfwa", "label2label", profile, 0, settings)
     device = default_device()
-    recipe, dtype = spec.recipe, choose_dtype(spec.runtime.precision, device)
+    recipe = spec.recipe
+    dtype = choose_dtype(spec.runtime.precision, device)
     tune(device, spec.runtime.precision)
     torch.manual_seed(0)
     names = read_manifest("lfwa").label_names

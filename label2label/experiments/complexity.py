@@ -43,7 +43,11 @@ _MOST_CPU_FLOPS = 1e12  # per batch; a larger case is counted, but not run on a 
 
 
 def any_labels(count: int) -> LabelSpace:
-    """Labels with random vectors of GloVe's length."""
+    """Labels with random vectors of GloVe's length.
+
+    Args:
+        count: How many labels.
+    """
     return LabelSpace(tuple(map(str, range(count))), (0.1,) * count, torch.randn(count, 300))
 
 
@@ -56,10 +60,15 @@ def any_pixels(spec: RunSpec) -> Tensor:
 def timed_tasks(
     spec: RunSpec, network: Network, inputs: Tensor, labels: int
 ) -> dict[str, Callable[[], Any]]:
-    """A prediction and a training step, for images with three labels each."""
+    """A prediction and a training step, for images with three labels each.
+
+    Args:
+        inputs: A batch for the network.
+    """
     device = default_device()
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    dtype, inputs = choose_dtype(spec.runtime.precision, device), inputs.to(device)
+    dtype = choose_dtype(spec.runtime.precision, device)
+    inputs = inputs.to(device)
     targets = (torch.rand(len(inputs), labels, device=device).argsort(1) < 3).float()
     fast = training_copy(network).train()
     optimizer = make_optimizer(network, spec.recipe)
@@ -79,8 +88,10 @@ def _cost(
     spec: RunSpec, network: Network, inputs: Tensor, labels: int, rounds: int
 ) -> dict[str, float | None]:
     """Per image, except for the memory, which is that of one training step."""
-    device, batch = default_device(), len(inputs)
-    shapes, blank = copy.deepcopy(network).to("meta").eval(), inputs.to("meta")
+    device = default_device()
+    batch = len(inputs)
+    shapes = copy.deepcopy(network).to("meta").eval()
+    blank = inputs.to("meta")
     fast_copy = prediction_copy(shapes)
     fast_copy(blank)  # what does not depend on the image is computed in the first call only
     work = flops(lambda: fast_copy(blank))
@@ -108,7 +119,13 @@ def _cost(
 def network_cost(
     spec: RunSpec, labels: int, shape: tuple[int, int, int], rounds: int = 5
 ) -> dict[str, float | None]:
-    """The cost of what a run trains: the whole network, or a head on cached features."""
+    """The cost of what a run trains: the whole network, or a head on cached features.
+
+    Args:
+        labels: The number of labels.
+        shape: The shape of the features.
+        rounds: How many times each is timed.
+    """
     if spec.caches_features:
         return head_cost(spec, labels, (spec.recipe.batch_size, *shape), rounds)
     return _cost(
@@ -119,7 +136,12 @@ def network_cost(
 def head_cost(
     spec: RunSpec, labels: int, shape: tuple[int, int, int, int], rounds: int = 3
 ) -> dict[str, float | None]:
-    """The cost of the head alone, on features of `shape`."""
+    """The cost of the head alone, on features of `shape`.
+
+    Args:
+        labels: The number of labels.
+        rounds: How many times each is timed.
+    """
     return _cost(spec, _head_alone(spec, labels, shape[1]), torch.rand(shape), labels, rounds)
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #729dac11
@@ -130,12 +152,21 @@ def complexity(
     grid_sides: Sequence[int],
     batch: int,
 ) -> dict[str, Any]:
-    """Each method's cost, and its head's cost against the number of labels and of regions."""
+    """Each method's cost, and its head's cost against the number of labels and of regions.
+
+    Args:
+        specs: The runs' specifications.
+        label_counts: The numbers of labels to try.
+        grid_sides: The sides of the grids to try.
+        batch: The images in a batch.
+    """
     tune(default_device(), "auto")
     torch.manual_seed(0)
-    recipe, device = specs[0].recipe, default_device()
+    recipe = specs[0].recipe
+    device = default_device()
     backbone = Backbone(recipe, recipe.size, download=False)
-    channels, (rows, columns) = backbone.channels, backbone.grid
+    channels = backbone.channels
+    rows, columns = backbone.grid
     return {
         "provenance": provenance(device, choose_dtype(specs[0].runtime.precision, device)),
         "heads_alone": specs[0].caches_features,
@@ -159,7 +190,14 @@ def complexity(
 def side_by_side(
     specs: Mapping[str, RunSpec], labels: int, shape: tuple[int, int, int, int], rounds: int
 ) -> dict[str, Any]:
-    """For each named head, the seconds of a batch in every round, and the bytes of a step."""
+    """For each named head, the seconds of a batch in every round, and the bytes of a step.
+
+    Args:
+        specs: The runs' specifications.
+        labels: The number of labels.
+        shape: The shape of the features.
+        rounds: How many times each is timed.
+    """
     tune(default_device(), "auto")
     torch.manual_seed(0)
     device = default_device()
@@ -187,6 +225,7 @@ class Measurement(NamedTuple):
 
 
 def is_quick(planner: Planner) -> bool:
+    """Whether the reports of `planner` only show that the code runs."""
     return planner.dataset == "toy" or planner.profile == "smoke"
 
 
@@ -196,8 +235,15 @@ _OF_THE_PAPERS = [method for method in RELEASED_CODE if method != "ml_decoder"]
 def cost_measurements(
     planner: Planner, label_counts: list[int] | None = None, grid_sides: list[int] | None = None
 ) -> tuple[Measurement, Measurement]:
-    """The two measurements of report 09: every method's costs, and LESA's Table 2."""
-    quick, labels = is_quick(planner), read_manifest(planner.dataset).labels
+    """The two measurements of report 09: every method's costs, and LESA's Table 2.
+
+    Args:
+        planner: What turns a row into its runs.
+        label_counts: The numbers of labels to try.
+        grid_sides: The sides of the grids to try.
+    """
+    quick = is_quick(planner)
+    labels = read_manifest(planner.dataset).labels
     counts = label_counts or ([40, 160] if quick else [40, 160, 640, 2560, 7186])
     sides = grid_sides or ([4, 8] if quick else [4, 8, 14, 28])
     specs = [planner.spec(Row(method)) for method in _OF_THE_PAPERS]
@@ -232,7 +278,8 @@ def _seconds(spec: RunSpec, table: LabelTable) -> tuple[float, float]:
         with torch.no_grad(), autocast(device, dtype):
             two = network.backbone.eval()(inputs[:2]).float().cpu()
             features = _warm(lambda: network.backbone(inputs[:4])) * batch / min(4, batch)
-        network, inputs = network.headless(), two[:1].repeat(batch, 1, 1, 1)
+        network = network.headless()
+        inputs = two[:1].repeat(batch, 1, 1, 1)
     step = timed_tasks(spec, network, inputs, labels)["train"]
     return _warm(step) * max(1, spec.recipe.folds - 1), features
 
@@ -260,7 +307,11 @@ def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #c95710c3
 def duration(seconds: float) -> str:
-    """A rough length of time, in words."""
+    """A rough length of time, in words.
+
+    Args:
+        seconds: The time.
+    """
     for unit, size in ("days", 86_400), ("hours", 3_600), ("minutes", 60):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"

@@ -36,9 +36,15 @@ from ..training.loop import Trainer
 
 # %% ../../nbs/lib/experiments/gpu_check.ipynb #f2ce3bb6
 def check_resuming(method: str, toy: LabelTable, folder: Path, precision: str = "auto") -> None:
-    """Train `method` whole, and again with a stop in the middle."""
+    """Train `method` whole, and again with a stop in the middle.
+
+    Args:
+        folder: Where the two runs are kept.
+        precision: "auto", "fp32", "bf16" or "fp16".
+    """
     settings = {"steps": 4, "checks": 2, "precision": precision, "loader_workers": 0}
-    spec, step = specify("toy", method, "smoke", 0, settings), Trainer._step
+    spec = specify("toy", method, "smoke", 0, settings)
+    step = Trainer._step
 
     def stopping(trainer: Trainer, *batch: torch.Tensor) -> None:
         if trainer.history.step == 3:
@@ -54,25 +60,37 @@ def check_resuming(method: str, toy: LabelTable, folder: Path, precision: str = 
 
 
 def check_fast_path(method: str, toy: LabelTable) -> None:
-    """Check that a fast copy gives the plain network's loss, gradient and prediction."""
-    spec, device = specify("toy", method, "smoke", 0, {"freeze_norm": True}), default_device()
+    """Check that a fast copy gives the plain network's loss, gradient and prediction.
+
+    Args:
+        method: A method's name.
+    """
+    spec = specify("toy", method, "smoke", 0, {"freeze_norm": True})
+    device = default_device()
     tune(device, "fp32")
     torch.manual_seed(0)
     plain = spec.build(spec.label_space(toy)).to(device)
     pixels = (torch.rand(8, 3, 1, 1) * torch.randint(256, (8, 3, 48, 48))).to(device)
-    targets, results = torch.tensor(toy.values[:8], device=device).float(), []
+    targets = torch.tensor(toy.values[:8], device=device).float()
+    results = []
     for model in copy.deepcopy(plain), training_copy(copy.deepcopy(plain)):
         torch.manual_seed(1)
-        (loss := model.train()(pixels, targets)).backward()
+        loss = model.train()(pixels, targets)
+        loss.backward()
         gradient = torch.cat([p.grad.flatten() for p in model.parameters() if p.grad is not None])
         results.append(torch.stack([loss.detach(), gradient.norm()]))
     torch.testing.assert_close(results[0], results[1], atol=1e-3, rtol=1e-3)
-    fast, expected = next(predict_batches(plain, [pixels])), plain.eval()(pixels)
+    fast = next(predict_batches(plain, [pixels]))
+    expected = plain.eval()(pixels)
     torch.testing.assert_close(fast["final"], expected["final"].cpu(), atol=1e-3, rtol=1e-3)
 
 # %% ../../nbs/lib/experiments/gpu_check.ipynb #2f24cc5b
 def check(out: Path, profile: str = "paper") -> None:
-    """Run every check and measurement. The records go below `out`, laid out like `reports/`."""
+    """Run every check and measurement. The records go below `out`, laid out like `reports/`.
+
+    Args:
+        profile: A profile's name.
+    """
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as name, mock.patch.dict(os.environ, LABEL2LABEL_RUNS=name):
         toy = read_toy(count=200)
@@ -82,7 +100,8 @@ def check(out: Path, profile: str = "paper") -> None:
             say(f"{method}: the fast path equals the plain one; it trains and resumes.")
         if torch.cuda.is_available():
             check_resuming("label2label", toy, Path(name) / "fp16", "fp16")
-    write_json(out / "benchmarks" / "gpu.json", result := benchmark(7, profile, exported=False))
+    result = benchmark(7, profile, exported=False)
+    write_json(out / "benchmarks" / "gpu.json", result)
     say(f"Training is {result['train_speedup']:.1f} times the plain code on {result['device']}.")
     for kind, subject, measure, digits in cost_measurements(Planner("lfwa", profile, 1, {})):
         path = out / "records" / "lfwa" / measurement_path(kind, subject)

@@ -11,7 +11,7 @@ import csv
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,8 @@ from torch import Tensor
 
 from ..analysis.review import held_out_scores
 from ..data.batches import scoring_batches, stack
+from ..data.checks import describe
 from ..data.labels.corrections import corrected
-from ..data.registry import describe
 from ..data.sparse import chunks, count
 from ..data.splits import blocks
 from ..data.table import SPLITS, UNKNOWN, LabelTable
@@ -34,8 +34,10 @@ from ..evaluation.summary import commoner_value, summarise
 from ..fitting.runner import get_run
 from ..inference.torch_model import tagger_network
 from ..models.fast.copies import apply, prediction_copy
+from ..models.heads.zero_shot import VectorHead
 from ..models.interface import LabelSpace, attention_weights
 from ..models.layers import DecoderLayer
+from ..models.network import Network
 from ..models.registry import head_type
 from ..runs.run import Run
 from ..runs.spec import RunSpec, specify
@@ -75,14 +77,22 @@ def layer_configuration(spec: RunSpec) -> dict[str, Any]:
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #ded9408c
 def sample_rows(table: LabelTable, size: int) -> np.ndarray:
-    """A fixed random sample of test rows, each from another group."""
+    """A fixed random sample of test rows, each from another group.
+
+    Args:
+        size: How many rows.
+    """
     rows = table.rows("test")
     _, firsts = np.unique(table.groups[rows], return_index=True)
     return np.random.default_rng(0).permutation(rows[firsts])[:size]
 
 
 def windows(spec: RunSpec, table: LabelTable, rows: np.ndarray) -> np.ndarray:
-    """The pixels (N, H, W, 3) that the model sees."""
+    """The pixels (N, H, W, 3) that the model sees.
+
+    Args:
+        rows: The images, by their rows in the table.
+    """
     framing = spec.recipe.framing
     return np.stack([framing.window(framing.read(path)) for path in table.paths(rows)])
 
@@ -120,9 +130,11 @@ def label2label_attention(run: Run, table: LabelTable, layer: int, head: int) ->
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #2aeb1055
 @torch.no_grad()
-def _maps(network: Any, pictures: np.ndarray, vectors: np.ndarray) -> Tensor:
-    return network.head.relabelled(torch.from_numpy(vectors)).maps(
-        network.backbone(stack(list(pictures)))
+def _maps(network: Network, pictures: np.ndarray, vectors: np.ndarray) -> Tensor:
+    return (
+        cast(VectorHead, network.head)
+        .relabelled(torch.from_numpy(vectors))
+        .maps(network.backbone(stack(list(pictures))))
     )
 
 
@@ -145,13 +157,16 @@ def shared_attention(spec: RunSpec, toy: LabelTable) -> dict[str, Any]:
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #e0d41312
 def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[str, list[Any]]:
-    """The error with and without known labels: on all images, then without each block."""
-    run, truth = get_run(spec, table), table.truth(split)[:]
+    """The error with and without known labels: on all images, then without each block.
+
+    Args:
+        split: "train", "val" or "test".
+    """
+    run = get_run(spec, table)
+    truth = table.truth(split)[:]
     model, source = inputs_for(run.load_network()[0].to(default_device()), spec, table, split)
-    fast_copy, half = (
-        prediction_copy(model),
-        np.random.default_rng(spec.seed).random(truth.shape) < 0.5,
-    )
+    fast_copy = prediction_copy(model)
+    half = np.random.default_rng(spec.seed).random(truth.shape) < 0.5
 
     def logits(shown: np.ndarray | None) -> np.ndarray:
         known = None if shown is None else torch.tensor(np.where(shown < 0, np.nan, shown)).float()
@@ -164,7 +179,8 @@ def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[
         )
         return torch.cat([part["final"] for part in parts]).numpy()
 
-    plain, stack = logits(None), Stack.fit(*run.tuning_scores())  # type: ignore[misc]
+    plain = logits(None)
+    stack = Stack.fit(*run.tuning_scores())  # type: ignore[misc]
     halves = [np.where(half, -1, truth), np.where(half, truth, -1)]
     answers = {
         "nothing": plain,
@@ -182,17 +198,20 @@ def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[
 def planted_mistakes(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
     """Flip some training labels and train. Count how many are found, and what correcting them
     gains."""
-    values, rng = table.values[:], np.random.default_rng([spec.seed, 3])
+    values = table.values[:]
+    rng = np.random.default_rng([spec.seed, 3])
     flipped = (rng.random(values.shape) < 0.03) & (values >= 0) & (table.split == "train")[:, None]
     noisy = replace(table, values=np.where(flipped, 1 - values, values))
-    scores = held_out_scores(run := get_run(spec, noisy), noisy.split, noisy.labels)
-    rows, wrong = np.isfinite(scores).all(1), np.zeros(values.shape)
+    run = get_run(spec, noisy)
+    scores = held_out_scores(run, noisy.split, noisy.labels)
+    rows = np.isfinite(scores).all(1)
+    wrong = np.zeros(values.shape)
     wrong[rows] = find_suspects(scores[rows], noisy.values[rows])[0]
-    right = flipped & (listed := wrong > 0.5)
+    listed = wrong > 0.5
+    right = flipped & listed
     with tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder) / "corrections.csv").open(
-            "w", newline="", encoding="utf-8"
-        ) as file:
+        path = Path(folder) / "corrections.csv"
+        with path.open("w", newline="", encoding="utf-8") as file:
             lines = [
                 (table.images[i], table.labels[j], values[i, j]) for i, j in np.argwhere(right)
             ]
@@ -205,7 +224,11 @@ def planted_mistakes(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
 
 # %% ../../nbs/lib/experiments/measurements.ipynb #47db4a6f
 def tagger_spec(backbone: str, **settings: Any) -> RunSpec:
-    """A specification with the input of `label2label tag`. It names the record and the cache."""
+    """A specification with the input of `label2label tag`. It names the record and the cache.
+
+    Args:
+        backbone: The SigLIP model.
+    """
     return specify(
         "tag", "fc", "transfer", 0, {"backbone": backbone, "size": 224, "folds": 0} | settings
     )
@@ -213,12 +236,11 @@ def tagger_spec(backbone: str, **settings: Any) -> RunSpec:
 
 def untrained_tagger(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
     """The test summary of `label2label tag`, for all labels and for the first unseen set."""
-    network, device = (
-        tagger_network(table.labels, spec.recipe.backbone, spec.recipe.size),
-        default_device(),
-    )
+    network = tagger_network(table.labels, spec.recipe.backbone, spec.recipe.size)
+    device = default_device()
     outputs = outputs_of(network.to(device), spec, table, "test", torch.float32)
-    outputs, table = {"final": outputs["final"]}, replace(table, boxes={})
+    outputs = {"final": outputs["final"]}
+    table = replace(table, boxes={})
     return {
         "all": summarise(outputs, table, "logit"),
         "unseen": summarise(outputs, table, "logit", table.protocol.folds[0]),

@@ -42,7 +42,11 @@ def _method_and_settings(row: Any) -> tuple[str, dict[str, Any]]:
 def parse_rows(
     rows: Sequence[str] | Mapping[str, Any], seeds: Sequence[int], split: str
 ) -> dict[str, Row]:
-    """Each row by its name, to be trained with `seeds` and measured on `split`."""
+    """Each row by its name, to be trained with `seeds` and measured on `split`.
+
+    Args:
+        rows: The rows, as `label2label.experiment` takes them.
+    """
     if split not in ("val", "test"):
         raise unknown("split", split, ["val", "test"])
     if not seeds or len(set(seeds)) < len(seeds):
@@ -58,6 +62,7 @@ def parse_rows(
 
 # %% ../../nbs/lib/experiments/own_rows.ipynb #61eada97
 def refuse_unusable_settings(study: Study, rows: Mapping[str, Row]) -> None:
+    """Refuse a setting that one of the named `rows` cannot use."""
     for row in rows.values():
         refuse_unusable(study.spec(row), row.settings)
     for name in study.settings:

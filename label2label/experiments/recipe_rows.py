@@ -22,7 +22,12 @@ START = "The profile"
 
 
 def trial_rows(trials: Trials, method: str) -> dict[str, Row]:
-    """The run of each trial, after that of the unchanged profile."""
+    """The run of each trial, after that of the unchanged profile.
+
+    Args:
+        trials: Each trial's settings, by its name.
+        method: A method's name.
+    """
     if not isinstance(trials, dict) or not all(isinstance(t, dict) for t in trials.values()):
         raise UserError('trials maps names to settings, as in {"Longer": {"epochs": 20}}.')
     if START in trials:
@@ -30,7 +35,8 @@ def trial_rows(trials: Trials, method: str) -> dict[str, Row]:
     rows = {START: Row(method, {"score_test": False})}
     for name, trial in trials.items():
         changes = dict(trial)
-        if (earlier := str(changes.pop("from", START))) not in rows:
+        earlier = str(changes.pop("from", START))
+        if earlier not in rows:
             raise unknown("earlier trial", earlier, rows)
         rows[name] = Row(method, rows[earlier].settings | changes | {"score_test": False})
     return rows
@@ -79,7 +85,12 @@ _LFWA: Trials = {
 
 
 def default_trials(dataset: str, profile: str | None) -> Trials:
-    """The trials of a report that was given none."""
+    """The trials of a report that was given none.
+
+    Args:
+        dataset: A data set's name.
+        profile: A profile's name.
+    """
     if (dataset, profile) == ("lfwa", "cpu"):
         return _LFWA
     is_frozen = specify(dataset, "fc", profile).recipe.freeze_backbone
@@ -87,7 +98,8 @@ def default_trials(dataset: str, profile: str | None) -> Trials:
 
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #d98fa4aa
 Crossed = dict[str, dict[str, list[Record]]]  # by profile, and then by head
-METHOD, CONTROL = "Label2Label", "FC head"
+METHOD = "Label2Label"
+CONTROL = "FC head"
 
 
 def records_of(study: Study, row: Row) -> list[Record]:
@@ -96,7 +108,11 @@ def records_of(study: Study, row: Row) -> list[Record]:
 
 
 def cross(study: Study, control_seeds: int) -> Crossed:
-    """The records of Label2Label and FC with the study's profile, and beside `best` with `cpu`."""
+    """The records of Label2Label and FC with the study's profile, and beside `best` with `cpu`.
+
+    Args:
+        control_seeds: How many seeds FC gets.
+    """
     crossed = {
         str(study.profile): {
             # This row reads the test split only at its end.
@@ -129,11 +145,13 @@ def rival_trials(study: Study) -> list[Record]:
 # %% ../../nbs/lib/experiments/recipe_rows.ipynb #be558330
 _SCHEME: Settings = {"folds": 2, "freeze_backbone": True, "reveal_words": 0.75, "mlm_norm": False}
 _AS_FOR_OWN_FILES: Settings = {"fewest_steps": 150, "refit": False}
-CHOICE_IMAGES, _COMPARED = 500, ("clothing", "pa100k", "voc2007", "corel5k")
+CHOICE_IMAGES = 500
+_COMPARED = ("clothing", "pa100k", "voc2007", "corel5k")
 OPEN_LESA = Row("lesa", {"zero_shot": 0})
 
 
 def transfer_row(study: Study, method: str = "label2label", **settings: object) -> Row:
+    """The row of `method` in report 12, with any further settings."""
     return Row(method, ({} if study.profile == "transfer" else _SCHEME) | settings)
 
 

@@ -48,25 +48,40 @@ class RecordStore:
                 "those of one copy."
             )
 
-    def _write(self, name: str, content: Any, is_shipped: bool) -> None:
+    def _write(self, name: str, content: object, is_shipped: bool) -> None:
         if not is_package_folder(self.folder):
             write_json(self.folder / "records" / self.dataset / name, content, indent=None)
         elif not is_shipped:
             write_json(self.folder / "local-records" / self.dataset / name, content, indent=None)
 
     def keep(self, record: Record, is_shipped: bool = False) -> None:
-        """Save a run's record beside the reports."""
+        """Save a run's record beside the reports.
+
+        Args:
+            is_shipped: Whether it came with the package.
+        """
         self._write(f"{record['spec']['method']}-{record['key']}.json", record, is_shipped)
 
-    def shipped_measurement(self, kind: str, subject: Any) -> Any:
-        """The package's measurement of `subject`, or None."""
+    def shipped_measurement(self, kind: str, subject: object) -> Any:
+        """The package's measurement of `subject`, or None.
+
+        Args:
+            kind: The measurement's name.
+        """
         path = assets() / "reports" / "records" / self.dataset / measurement_path(kind, subject)
         return read_json(path) if path.is_file() else None
 
     def keep_measurement(
-        self, kind: str, subject: Any, result: Any, is_shipped: bool = False
+        self, kind: str, subject: object, result: object, is_shipped: bool = False
     ) -> None:
-        """Save a measurement beside the reports."""
+        """Save a measurement beside the reports.
+
+        Args:
+            kind: The measurement's name.
+            subject: What was measured, as JSON.
+            result: What was found, as JSON.
+            is_shipped: Whether it came with the package.
+        """
         self._write(measurement_path(kind, subject), result, is_shipped)
 
 
@@ -78,5 +93,6 @@ def recorded_studies() -> str:
     return ", ".join(f"{name} ({', '.join(sorted(own))})" for name, own in profiles.items())
 
 
-def measurement_path(kind: str, subject: Any) -> str:
+def measurement_path(kind: str, subject: object) -> str:
+    """The file for the measurement called `kind` of `subject`."""
     return f"probes/{kind}-{fingerprint(subject)}.json"

@@ -31,6 +31,7 @@ class Row:
     seeds: tuple[int, ...] = ()  # its own seeds, in place of the first few
 
     def settings_for(self, seed: int) -> Settings:
+        """The row's settings for `seed`."""
         return self.settings | self.cycle[seed % len(self.cycle)]
 
     def runs(self, seeds: int) -> list[tuple[int, Settings]]:
@@ -70,11 +71,16 @@ class Claim:
 
 
 def rows_of(comparisons: Iterable[Comparison]) -> list[Row]:
-    """The distinct rows, in order."""
+    """The distinct rows, in order.
+
+    Args:
+        comparisons: The tables.
+    """
     return list(dict.fromkeys(row for table in comparisons for row in table.rows.values()))
 
 # %% ../../nbs/lib/experiments/rows.ipynb #2defd148
-FC, AQN = Row("fc"), Row("aqn")
+FC = Row("fc")
+AQN = Row("aqn")
 LABEL2LABEL = Row("label2label", {"watch_test": True})
 
 
@@ -101,7 +107,11 @@ BASELINE_CLAIMS = [
 
 # %% ../../nbs/lib/experiments/rows.ipynb #30b90fd3
 def with_further(methods: str | list[str] | None, trains: bool) -> Comparison:
-    """Table 3 with extra rows for `methods`; by default, for all that were added to ours."""
+    """Table 3 with extra rows for `methods`; by default, for all that were added to ours.
+
+    Args:
+        trains: Whether the report may train runs that have no record.
+    """
     if methods is None:
         added = [name for name in all_methods() if name not in RELEASED_CODE] if trains else []
         methods = [name for name in added if head_type(name).gives == "logit"]
@@ -114,7 +124,8 @@ def with_further(methods: str | list[str] | None, trains: bool) -> Comparison:
 # %% ../../nbs/lib/experiments/rows.ipynb #b64371f0
 _NO_ORDER = "Label2Label, no word positions"
 _ORDERED = "Label2Label, word positions (mean of 3 orders)"
-_MASKED, _UNMASKED = "Label2Label, mask ratio 0.1", "Label2Label, mask ratio 0"
+_MASKED = "Label2Label, mask ratio 0.1"
+_UNMASKED = "Label2Label, mask ratio 0"
 _TWO_STAGE = "IC-MLM, two-stage"
 
 WORD_POSITIONS = Comparison(
@@ -269,7 +280,11 @@ class Planner:
         return [self.spec(row, seed) for seed, _ in row.runs(self.seeds)]
 
     def distinct(self, rows: Iterable[Row]) -> list[RunSpec]:
-        """The distinct runs, with one seed of every row before the next seed of any."""
+        """The distinct runs, with one seed of every row before the next seed of any.
+
+        Args:
+            rows: The rows.
+        """
         specs: dict[str, RunSpec] = {}
         for spec in (spec for row in rows for spec in self.runs(row)):
             specs.setdefault(spec.plan, spec)
@@ -277,12 +292,20 @@ class Planner:
 
 # %% ../../nbs/lib/experiments/rows.ipynb #7aa5ea4c
 def with_matches(claims: Iterable[Claim], spec: Callable[[Row], RunSpec]) -> list[Claim]:
-    """Put a matched claim before each one whose rows differ in their logits' BatchNorm."""
+    """Put a matched claim before each one whose rows differ in their logits' BatchNorm.
+
+    Args:
+        claims: The claims, each between two rows.
+        spec: Gives a row's specification.
+    """
     found = []
     for claim in claims:
-        rows, rival = claim.comparison.rows, str(claim.worse)
-        ours, theirs = rows[claim.better], spec(rows[rival]).options
-        if spec(ours).options.normalises_logits == (norm := theirs.normalises_logits):
+        rows = claim.comparison.rows
+        rival = str(claim.worse)
+        ours = rows[claim.better]
+        theirs = spec(rows[rival]).options
+        norm = theirs.normalises_logits
+        if spec(ours).options.normalises_logits == norm:
             found.append(claim)
             continue
         same = {"mlm_norm": norm, "aqn_norm": getattr(theirs, "aqn_norm", norm)}

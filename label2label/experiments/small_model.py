@@ -57,7 +57,11 @@ def _specs(study: Study, seed: int, **settings: Any) -> tuple[RunSpec, RunSpec]:
 
 
 def students(study: Study, seeds: int, taught: bool, **settings: Any) -> list[Figures]:
-    """The small model's test figures for each seed. If `taught`, the study's model teaches it."""
+    """The small model's test figures for each seed. If `taught`, the study's model teaches it.
+
+    Args:
+        seeds: How many seeds.
+    """
     found = []
     for seed in range(seeds):
         spec, teacher = _specs(study, seed, **settings)
@@ -68,12 +72,21 @@ def students(study: Study, seeds: int, taught: bool, **settings: Any) -> list[Fi
 
 # %% ../../nbs/lib/experiments/small_model.ipynb #b8c2fbe2
 def time_exports(runs: dict[str, tuple[Run, bool]], rounds: int = 15) -> Figures:
-    """Export each run, in int8 if its flag says so. Return the megabytes and the milliseconds."""
-    found, tasks, cpu = {}, {}, torch.device("cpu")
+    """Export each run, in int8 if its flag says so. Return the megabytes and the milliseconds.
+
+    Args:
+        runs: By name, each run and whether to export it in int8.
+        rounds: How many times each is timed.
+    """
+    found = {}
+    tasks = {}
+    cpu = torch.device("cpu")
     with tempfile.TemporaryDirectory() as folder:
         for k, (name, (run, int8)) in enumerate(runs.items()):
-            about = Trained.of(run).export(path := Path(folder) / f"{k}.onnx", int8=int8)
-            model, table = Exported(path), run.table()
+            path = Path(folder) / f"{k}.onnx"
+            about = Trained.of(run).export(path, int8=int8)
+            model = Exported(path)
+            table = run.table()
             tasks[name] = partial(model.session, check_pixels(model.framing, 1))
             figures = run.metrics
             if int8:
@@ -90,7 +103,8 @@ def exports(study: Study) -> Figures:
     spec, teacher = _specs(study, 0)
 
     def measure() -> Figures:
-        large, small = get_run(teacher, study.table), student_run(spec, teacher, study.table)
+        large = get_run(teacher, study.table)
+        small = student_run(spec, teacher, study.table)
         return time_exports(
             {"transfer": (large, False), "small": (small, False), "small, int8": (small, True)}
         )

@@ -15,7 +15,7 @@ from typing import Any
 from pydantic import Json, PositiveInt, TypeAdapter, ValidationError
 
 from ..data.labels.options import Columns
-from ..data.manifests import OWN, Manifest, MissingData, read_manifest
+from ..data.manifests import Manifest, MissingData, read_manifest
 from ..data.registry import dataset_name, load_dataset
 from ..data.table import LabelTable
 from ..errors import UserError
@@ -39,9 +39,9 @@ _FLAG = bool, "true or false"
 _COUNT = PositiveInt, "a whole number of at least 1"
 _MAPPING = dict[str, Any] | Json[dict[str, Any]] | None, 'a mapping in JSON, such as {"epochs": 2}'
 _COUNTS = list[PositiveInt] | Json[list[PositiveInt]] | None, "a list of whole numbers, like [4, 8]"
-_ROWS = list[str] | dict[str, Any]
+_ROWS = list[str] | dict[str, Any] | Json[list[str] | dict[str, Any]]
 _TYPES: dict[str, tuple[Any, str]] = {
-    "rows": (_ROWS | Json[_ROWS], 'a list such as ["aqn", "mine=label2label mask_ratio=0.3"]'),
+    "rows": (_ROWS, 'a list such as ["aqn", "mine=label2label mask_ratio=0.3"]'),
     "seed_list": (PositiveInt | list[int] | Json[list[int]], "a number, or a list such as [0, 1]"),
     "methods": (list[str] | Json[list[str]] | str | None, 'a name, or a list like ["fc"]'),
     **dict.fromkeys(
@@ -88,7 +88,8 @@ class Study:
         self.seeds = self.seeds or 1
         for name in "seeds", "settings", "pilot", "from_records", "train_missing", "executor":
             setattr(self, name, *checked(**{name: getattr(self, name)}))
-        self.source, self.dataset = self.dataset, dataset_name(self.dataset)
+        self.source = self.dataset
+        self.dataset = dataset_name(self.dataset)
         # Some settings say how to read a label file, and belong to no run.
         self.settings = dict(self.settings or {})
         names = ("images", "unknown", *asdict(Columns()))
@@ -100,7 +101,7 @@ class Study:
         self.profile = self.profile or default_profile(self.dataset, True, has_cuda(self.executor))
         self.folder = Path(self.out or home() / "reports")
         shaped = self.settings
-        if self.dataset.startswith(OWN):
+        if read_manifest(self.dataset).is_own:
             shaped = settings_implied_by(self.table, self.profile, self.settings) | self.settings
         self.planner = Planner(self.dataset, self.profile, self.seeds, shaped)
         self.store = RecordStore(self.dataset, self.folder)
@@ -131,8 +132,13 @@ class Study:
             ) from None
 
     def require(self, task: str) -> Manifest:
-        """Return the data set's manifest, or refuse if it does not suit "attributes" or "tags"."""
-        if task not in (manifest := read_manifest(self.dataset)).tasks:
+        """Return the data set's manifest, or refuse if it does not suit "attributes" or "tags".
+
+        Args:
+            task: What the report is about.
+        """
+        manifest = read_manifest(self.dataset)
+        if task not in manifest.tasks:
             raise UserError(
                 f"This report is about {task}, and {self.dataset} has {manifest.tasks[0]}."
             )
@@ -150,7 +156,8 @@ class Study:
         return next((r for r in records if r["test"] or not spec.runtime.score_test), None)
 
     def _record(self, spec: RunSpec) -> Record | None:
-        if (record := self._shipped(spec)) or not self.trains:
+        record = self._shipped(spec)
+        if record or not self.trains:
             return record
         run = locate(spec, self.table)
         done = run.is_finished(False) and is_scored(run.record, spec, self.table)
@@ -171,13 +178,15 @@ class Study:
         if 0 < most < self.seeds:
             if not self._wants_all_seeds:
                 self.say(f"The records have {most} seed(s). For more, add train_missing.")
-            self.seeds, self.planner = most, replace(self.planner, seeds=most)
+            self.seeds = most
+            self.planner = replace(self.planner, seeds=most)
 
     def plan(self, rows: Sequence[Row]) -> str:
         """How many runs `rows` need, how many are done, and how long the rest will take."""
         if not self.trains and not self.used:
             self._fit_seeds_to_records(rows)
-        specs, missing = self.planner.distinct(rows), self.missing(rows)
+        specs = self.planner.distinct(rows)
+        missing = self.missing(rows)
         text = f"Runs needed: {len(specs)}. Done: {len(specs) - len(missing)}."
         edited = {spec.method for spec in specs if spec.code and self._shipped(spec)}
         if edited:
@@ -196,18 +205,27 @@ class Study:
 
     @staticmethod
     def say(text: str) -> None:
-        """Print to the terminal, which does not see a cell's output under papermill."""
+        """Print to the terminal, which does not see a cell's output under papermill.
+
+        Args:
+            text: The line.
+        """
         say(text)
 
     def run(self, rows: Iterable[Row]) -> Results:
-        """The records of each row, by seed. Each is kept beside the reports as its run ends."""
+        """The records of each row, by seed. Each is kept beside the reports as its run ends.
+
+        Args:
+            rows: The rows.
+        """
         rows = list(rows)
         if self.trains:
             sweep(self.missing(rows), self.table, self.executor, done=self._finished)
         results: Results = {row: [] for row in rows}
         for row in results:
             for spec in self.planner.runs(row):
-                if record := self._record(spec):
+                record = self._record(spec)
+                if record:
                     self.store.keep(record, is_shipped=record is self._shipped(spec))
                     results[row].append(self.used.setdefault(record["key"], record))
         if not any(results.values()):
@@ -229,15 +247,22 @@ class Study:
                 )
 
     def _finished(self, run: Run) -> None:
-        self.store.keep(record := run.record)
+        record = run.record
+        self.store.keep(record)
         self.say(f"Trained {run.folder.name} in {duration(record['history']['seconds'])}.")
 
     def measurement(
-        self, kind: str, subject: Any, measure: Callable[[], Any], digits: int = 4
+        self, kind: str, subject: object, measure: Callable[[], Any], digits: int = 4
     ) -> Any:
-        """Look up a measurement's record by its `subject`, or else `measure` it and record that."""
+        """Look up a measurement's record by its `subject`, or else `measure` it and record that.
+
+        Args:
+            kind: The measurement's name.
+            digits: How many decimals to keep.
+        """
         result = self.store.shipped_measurement(kind, subject) if self.from_records else None
-        if not (is_shipped := result is not None):
+        is_shipped = result is not None
+        if not is_shipped:
             if not self.trains:
                 raise UserError(
                     f"No {kind} record of {self.dataset} fits these parameters. Leave out "

@@ -45,12 +45,17 @@ def sweep(
     executor: dict[str, Any] | None = None,
     done: Callable[[Run], None] | None = None,
 ) -> list[Run]:
-    """Train the runs of `specs` that are not finished, and call `done` with each run."""
+    """Train the runs of `specs` that are not finished, and call `done` with each run.
+
+    Args:
+        executor: The settings of the workers, such as `{"workers": 4}`.
+    """
     problem = None
     if needs_jobs(executor) and specs:
         problem = run_workers(partial(_work, specs, table), executor or {}, len(specs))
         if all(is_done(locate(spec, table), spec, table) for spec in specs):
             problem = None  # the other workers did the share of one that failed
-    if problem := problem or _work(specs, table, done):
+    problem = problem or _work(specs, table, done)
+    if problem:
         raise UserError(problem)
     return [get_run(spec, table) for spec in specs]

@@ -9,7 +9,8 @@ __all__ = ['LESA_NAME', 'PER_LABEL', 'LESA', 'TAGGING', 'TAGGING_CLAIMS', 'COSTE
 from .rows import FC, Claim, Comparison, Row
 
 # %% ../../nbs/lib/experiments/tagging_rows.ipynb #b43c579f
-LESA_NAME, PER_LABEL = "LESA (M=10)", "One attention per label"
+LESA_NAME = "LESA (M=10)"
+PER_LABEL = "One attention per label"
 _PER_CLUSTER = "One attention per cluster (M=10)"
 LESA = Row("lesa")
 
@@ -63,13 +64,18 @@ COSTED = {name: TAGGING.rows[name] for name in ("LESA (M=1)", LESA_NAME, PER_LAB
 
 # %% ../../nbs/lib/experiments/tagging_rows.ipynb #7c5db843
 def zero_shot_tables(folds: int) -> tuple[Comparison, Comparison, Comparison, list[Claim]]:
-    """The methods, the number of attentions, the losses, and the claims."""
+    """The methods, the number of attentions, the losses, and the claims.
+
+    Args:
+        folds: How many sets of unseen labels the data set has.
+    """
     cycle = tuple({"zero_shot": fold} for fold in range(folds))
 
     def row(method: str, **settings: float) -> Row:
         return Row(method, settings, cycle, folds=True)
 
-    full, single = row("lesa"), row("lesa", attentions=1)
+    full = row("lesa")
+    single = row("lesa", attentions=1)
     methods = Comparison(
         {
             "Fast0Tag": row("fast0tag"),

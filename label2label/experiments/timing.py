@@ -24,7 +24,11 @@ _Name = TypeVar("_Name")
 def take_turns(
     tasks: Mapping[_Name, Callable[[], Any]], device: torch.device, rounds: int, warm_up: int = 2
 ) -> dict[_Name, list[float]]:
-    """Time the tasks in turn for several rounds; return each task's seconds in each round."""
+    """Time the tasks in turn for several rounds; return each task's seconds in each round.
+
+    Args:
+        warm_up: How many rounds come first and are not timed.
+    """
 
     def clock() -> float:
         if device.type == "cuda":
@@ -54,7 +58,8 @@ class _TensorCounter(TorchDispatchMode):
             found = [x.untyped_storage() for x in tree_leaves(tree) if isinstance(x, torch.Tensor)]
             return {storage.data_ptr(): storage for storage in found}
 
-        result, inputs = func(*args, **kwargs or {}), storages((args, kwargs))
+        result = func(*args, **kwargs or {})
+        inputs = storages((args, kwargs))
         for address, storage in storages(result).items():
             if address not in inputs:  # a view costs nothing
                 self._change(storage.nbytes())

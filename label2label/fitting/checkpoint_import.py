@@ -40,7 +40,11 @@ _WORDS = ("lhead.label_embedding.weight", "lhead.mask_embedding.weight")
 
 
 def translate(theirs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Rename the keys of the authors' state dictionary to ours."""
+    """Rename the keys of the authors' state dictionary to ours.
+
+    Args:
+        theirs: The authors' state dictionary.
+    """
     present, absent = theirs[_WORDS[0]].chunk(2)
     ours = {"head.mlm.words": torch.stack([absent, present, theirs[_WORDS[1]]])}
     for key, value in theirs.items():
@@ -56,7 +60,11 @@ def translate(theirs: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def sizes(theirs: Mapping[str, Tensor]) -> Settings:
-    """The head's settings, as far as the shapes tell them."""
+    """The head's settings, as far as the shapes tell them.
+
+    Args:
+        theirs: The authors' state dictionary.
+    """
     feedforward, width = theirs["qhead.decoder.layers.0.linear1.weight"].shape
     depths = {
         "aqn_layers": _count(theirs, "qhead.decoder.layers"),
@@ -66,7 +74,8 @@ def sizes(theirs: Mapping[str, Tensor]) -> Settings:
 
 
 def _count(theirs: Mapping[str, Tensor], stack: str) -> int:
-    return len({match[1] for key in theirs if (match := re.match(rf"{stack}\.(\d+)\.", key))})
+    matches = [re.match(rf"{stack}\.(\d+)\.", key) for key in theirs]
+    return len({match[1] for match in matches if match})
 
 # %% ../../nbs/lib/fitting/checkpoint_import.ipynb #b2e2d24d
 def _read(path: Path) -> dict[str, Tensor]:
@@ -86,12 +95,18 @@ def _read(path: Path) -> dict[str, Tensor]:
 
 
 def import_checkpoint(path: Path, folder: Path, settings: Settings | None = None) -> Run:
-    """Write the model in `path` as a run that can predict. It has no history and no metrics."""
+    """Write the model in `path` as a run that can predict. It has no history and no metrics.
+
+    Args:
+        folder: The new run's folder.
+        settings: Changes to the profile's settings.
+    """
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise UserError(f"{folder} is not an empty folder. Choose another.")
     theirs = _read(path)
     try:
-        weights, found = translate(theirs), sizes(theirs)
+        weights = translate(theirs)
+        found = sizes(theirs)
         count = len(theirs["qhead.query_embed.weight"])
     except KeyError as error:
         raise UserError(
@@ -116,7 +131,7 @@ def import_checkpoint(path: Path, folder: Path, settings: Settings | None = None
     run = Run(folder)
     run.save_network(network, spec, labels)
     write_json(
-        folder / "run.json",
+        run.files.identity,
         {"format": FORMAT, "key": None, "imported": path.name, "spec": spec.to_json()},
     )
     return run

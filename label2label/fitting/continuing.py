@@ -142,7 +142,11 @@ def add_earlier_images(table: LabelTable, overlap: Overlap) -> tuple[LabelTable,
 
 # %% ../../nbs/lib/fitting/continuing.ipynb #353c093f
 def earlier_splits(overlap: Overlap) -> np.ndarray:
-    """For each row of the table, the split that its picture had before; "" if it is new."""
+    """For each row of the table, the split that its picture had before; "" if it is new.
+
+    Args:
+        overlap: What `find_overlap` found.
+    """
     splits = np.full(len(overlap.pictures), "", "U5")
     for split in reversed(SPLITS):
         pictures = overlap.earlier_pictures[overlap.lineage["split"] == split]
@@ -166,7 +170,11 @@ def _refuse_unrecognisable(overlap: Overlap, has_new_images: bool) -> None:
 
 
 def keep_splits(table: LabelTable, overlap: Overlap) -> LabelTable:
-    """Give each image of `table` the split that it had in the earlier run or an ancestor."""
+    """Give each image of `table` the split that it had in the earlier run or an ancestor.
+
+    Args:
+        overlap: What `find_overlap` found.
+    """
     before = earlier_splits(overlap)
     is_known = before != ""
     _refuse_unrecognisable(overlap, bool((~is_known & (table.split != "train")).any()))

@@ -14,7 +14,6 @@ import numpy as np
 
 from ..data.bit_depth import common_range
 from ..data.images import upright_size
-from ..data.manifests import OWN
 from ..data.table import LabelTable
 from ..errors import UserError
 from ..files import content_hashes, fingerprint
@@ -51,8 +50,13 @@ _SAMPLE = 200
 
 
 def own_size(table: LabelTable, profile: str = "transfer") -> tuple[int, int]:
-    """An input size in whole patches, with the usual shape of the training images."""
-    rows, (side, count) = table.rows("train"), _PATCHES[profile]
+    """An input size in whole patches, with the usual shape of the training images.
+
+    Args:
+        profile: A profile's name.
+    """
+    rows = table.rows("train")
+    side, count = _PATCHES[profile]
     sizes = [upright_size(path) for path in table.paths(rows[:: 1 + len(rows) // _SAMPLE])]
     log_ratio = np.mean([np.log2(height / width) for width, height in sizes] or [0])
     # Steps of √2 leave the size, and so the cached features, the same when images are added.
@@ -65,8 +69,12 @@ _MOST_LABELS_FOR_WIDE_HEADS = 100
 
 
 def settings_implied_by(table: LabelTable, profile: str, given: Settings) -> Settings:
-    """The settings that follow from a user's own data. Those `given` need not be measured."""
-    if not table.name.startswith(OWN):
+    """The settings that follow from a user's own data. Those `given` need not be measured.
+
+    Args:
+        profile: A profile's name.
+    """
+    if not table.is_own:
         return {}
     settings: Settings = {}
     if profile in _PATCHES and "size" not in given:
@@ -96,7 +104,7 @@ def _settings_inherited_from(
             settings["head_lr"] = recipe.head_lr or request.settings.get("lr", recipe.lr)
     if recipe.value_range:
         settings["value_range"] = recipe.value_range
-    if table.name.startswith(OWN):
+    if table.is_own:
         settings |= UNMIRRORED | {"find_face": before.reads_faces}
     if "epochs" in request.settings or "steps" in request.settings:  # that many, and no share
         settings |= {"steps": None, "fewest_steps": 0, "most_steps": None, "init_share": 1.0}
@@ -116,7 +124,7 @@ def _choose_profile(request: TrainRequest, table: LabelTable) -> tuple[str, str]
         return request.init.identity["spec"]["profile"], f"as in {request.init.folder}"
     if request.teacher:
         return "small", "the default with a teacher"
-    if table.name.startswith(OWN):
+    if table.is_own:
         return default_profile(table.name), "the default for your own images"
     return default_profile(table.name), "the default for this data set on this machine"
 

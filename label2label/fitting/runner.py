@@ -18,7 +18,7 @@ from accelerate import Accelerator
 from filelock import FileLock
 
 from ..data.checks import describe
-from ..data.table import LabelTable
+from ..data.table import SPLITS, LabelTable
 from ..errors import UserError, some
 from ..evaluation import summary
 from ..evaluation.summary import rounded
@@ -41,16 +41,15 @@ from ..transfer.cross_validation import fit_transfer
 # %% ../../nbs/lib/fitting/runner.ipynb #0d9e7421
 def locate(spec: RunSpec, table: LabelTable) -> Run:
     """The folder of the run of `spec` on `table`, whether or not it exists yet."""
-    now, before = (
-        Run(runs_folder() / table.name / f"{spec.method}-{key}")
-        for key in (spec.key(table), spec.first_key(table))
-    )
-    return before if not now.folder.exists() and holds(before, spec, table) else now
+    runs = runs_folder() / table.name
+    run = Run(runs / f"{spec.method}-{spec.key(table)}")
+    of_format_1 = Run(runs / f"{spec.method}-{spec.first_key(table)}")
+    return of_format_1 if not run.folder.exists() and holds(of_format_1, spec, table) else run
 
 
 def holds(run: Run, spec: RunSpec, table: LabelTable) -> bool:
     """Whether the folder of `run` contains the run of `spec` on `table`, finished or not."""
-    path = run.folder / "run.json"
+    path = run.files.identity
     return path.is_file() and spec.is_run(read_versioned(path), table)
 
 
@@ -69,14 +68,17 @@ def is_done(run: Run, spec: RunSpec, table: LabelTable) -> bool:
 
 
 def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: bool = True) -> Run:
-    """Return the finished run, training it if need be. Without `wait`, a busy run raises
-    `Timeout`."""
+    """Return the finished run, training it if need be. Without `wait`, a busy run raises `Timeout`.
+
+    Args:
+        folder: The run's folder. By default, one that is named after its key.
+    """
     accelerator = make_accelerator()
     if spec.recipe.batch_size % accelerator.num_processes:
         raise UserError(
             f"batch_size must be a multiple of the {accelerator.num_processes} processes."
         )
-    for split in "train", "val", *["test"] * spec.runtime.score_test:
+    for split in SPLITS if spec.runtime.score_test else ("train", "val"):
         if not len(table.rows(split)):
             raise UserError(
                 f"{table.name} has no image in its {split} split. Training, validation and test "
@@ -97,7 +99,7 @@ def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: 
             _assess(run, spec, table, accelerator)
     return run
 
-
+# %% ../../nbs/lib/fitting/runner.ipynb #6da724cd
 def _difference(run: Run, spec: RunSpec) -> str:
     """In words, how the run in a folder differs from `spec`."""
     stored = run.identity["spec"]
@@ -114,9 +116,10 @@ def _difference(run: Run, spec: RunSpec) -> str:
 
 
 def _check_owner(run: Run, spec: RunSpec, table: LabelTable) -> None:
-    if (run.folder / "run.json").is_file():
+    if run.files.identity.is_file():
         # A start that failed before its first checkpoint has left nothing worth keeping.
-        begun = any(run.folder.glob("[cw]*.safetensors")) or run.is_finished(False)
+        has_checkpoint = run.files.checkpoint().is_file() or run.files.checkpoint(0).is_file()
+        begun = has_checkpoint or run.files.weights.is_file() or run.is_finished(False)
         if begun and not holds(run, spec, table):
             raise UserError(
                 f"{run.folder} holds a run with {_difference(run, spec)}. Repeat the command that "
@@ -131,7 +134,7 @@ def _claim(
     run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator, wait: bool
 ) -> Iterator[None]:
     """Hold the folder's lock, and start the folder if it is new."""
-    lock = FileLock(run.folder / ".lock", timeout=-1 if wait else 0)
+    lock = FileLock(run.files.lock, timeout=-1 if wait else 0)
     try:
         if accelerator.is_main_process and not is_done(run, spec, table):
             try:
@@ -142,8 +145,9 @@ def _claim(
             _check_owner(run, spec, table)
             for abandoned in run.folder.glob(".*.part"):
                 abandoned.unlink()
-            write_json(run.folder / "run.json", _identity(spec, table))
-            run.save_table(split := spec.as_split(table))
+            write_json(run.files.identity, _identity(spec, table))
+            split = spec.as_split(table)
+            run.save_table(split)
             sources = spec.runtime.init_from, spec.runtime.teacher_from
             earlier = [Run(Path(folder)) for folder in sources if folder]
             save_lineage(run, split, spec.recipe.folds, *earlier)
@@ -177,7 +181,8 @@ def _train(
     run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator, parent: Run | None
 ) -> None:
     table = spec.as_split(table).with_labels(table.seen(spec.recipe.zero_shot))
-    labels, checkpoint = spec.label_space(table), run.folder / "checkpoint.safetensors"
+    labels = spec.label_space(table)
+    checkpoint = run.files.checkpoint()
     if len(labels) >= _MANY_LABELS and head_type(spec.method).quadratic:
         warnings.warn(
             f"The time and memory of {spec.method} grow with the square of the number of labels, "
@@ -194,18 +199,17 @@ def _train(
     with tracking(accelerator, spec, run.folder):
         history, labels = fit(network, spec, labels, table, run, accelerator)
     if accelerator.is_main_process:
-        (run.folder / "record.json").unlink(missing_ok=True)  # if any, that of lost weights
+        run.files.record.unlink(missing_ok=True)  # if any, that of lost weights
         run.save_network(network, spec, labels)
-        write_json(run.folder / "history.json", rounded(asdict(history)))
-        for of_a_fold in run.folder.glob("history-*.json"):
-            of_a_fold.unlink()
+        write_json(run.files.history(), rounded(asdict(history)))
     accelerator.wait_for_everyone()
 
 
 def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator) -> None:
     network = run.load_network()[0].to(accelerator.device)
     tune(accelerator.device, spec.runtime.precision)
-    dtype, test = scoring_dtype(spec.runtime.precision, accelerator.device), None
+    dtype = scoring_dtype(spec.runtime.precision, accelerator.device)
+    test = None
     seen = table.with_labels(table.seen(spec.recipe.zero_shot))
     validation, scores = (
         ({}, None) if spec.recipe.refit else assess_validation(network, spec, seen, dtype)
@@ -215,19 +219,19 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
     taught = {"teacher": assess_teacher(spec, seen)} if spec.recipe.teacher else {}
     if not accelerator.is_main_process:
         return
-    write_json(run.folder / "validation.json", validation)
+    write_json(run.files.validation, validation)
     if isinstance(scores, np.ndarray):
         run.save_held_out("validation", scores, seen.truth("val")[:])
     if test:
         run.save_scores(outputs, labels, network.head.gives)
-        write_json(run.folder / "metrics.json", test["metrics"]["final"])
+        write_json(run.files.metrics, test["metrics"]["final"])
     results = {
         "metrics_revision": summary.METRICS_REVISION,
         "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "history": read_json(run.folder / "history.json"),
+        "history": read_json(run.files.history()),
         "validation": validation,
         "test": test,
     }
-    write_json(run.folder / "record.json", _identity(spec, table) | results | taught, indent=None)
-    for checkpoint in run.folder.glob("checkpoint*.safetensors"):
-        checkpoint.unlink()
+    write_json(run.files.record, _identity(spec, table) | results | taught, indent=None)
+    for path in run.files.of_training():
+        path.unlink()

@@ -46,10 +46,11 @@ def _image_column(table: pd.DataFrame) -> Iterable[Any]:
 
 def _pictures_in(path: Path) -> Named:
     """The pictures of a Parquet file, named as its labels name them."""
-    root = (table := parquet_frame(path)).attrs.get("root")
+    table = parquet_frame(path)
+    root = table.attrs.get("root")
     return [(f"{path.stem}/{name}", root / name) for name in table.iloc[:, 0]] if root else []
 
-
+# %% ../../nbs/lib/inference/inputs.ipynb #b5d0c806
 def _in_memory(image: object) -> InMemory:
     """A picture that is no path, in one of the forms that `Framing` reads."""
     if isinstance(image, np.ndarray):
@@ -84,7 +85,7 @@ def _pictures_at(path: Path, passed_over: list[Path]) -> Named:
     """The images in a folder or a file. Files that hold none are added to `passed_over`."""
     others: list[Path] = []
     if path.is_dir():
-        files = image_files(path, others)
+        files = list(image_files(path, others))
     elif path.suffix.lower() == ".parquet":
         files = []
         others = [path]
@@ -116,14 +117,15 @@ def named_images(images: Pictures) -> Named:
         message = f"Passed over {len(passed_over):,} file(s) that are not images: {names}."
         warnings.warn(message, stacklevel=4)
     if not found:
-        raise UserError(f"There is no image in {images}.")
+        raise UserError(f"There is no image in {given}.")
     return found
 
 
 def image_paths(images: Pictures) -> list[Path]:
     """The files of `images`. Pictures in memory are refused."""
     given = [image for _, image in named_images(images)]
-    if len(paths := [image for image in given if isinstance(image, Path)]) < len(given):
+    paths = [image for image in given if isinstance(image, Path)]
+    if len(paths) < len(given):
         raise UserError("These images must be files or folders, and not pictures in memory.")
     return paths
 
@@ -135,15 +137,24 @@ def known_cells(
     choices: Mapping[str, np.ndarray],
     reading: Mapping[str, Any],
 ) -> np.ndarray:
-    """The labels that the user knows, as (N, M) with NaN for the rest."""
+    """The labels that the user knows, as (N, M) with NaN for the rest.
+
+    Args:
+        known: The labels that the user knows: a mapping, a label file or a DataFrame.
+        images: The images' names.
+        choices: For each choice column, the positions of its labels.
+        reading: The options for reading the labels.
+    """
     if isinstance(known, Mapping):
         if any(value not in (0, 1) for value in known.values()):
             raise UserError(f"A known label is 1 or 0, but these were given: {dict(known)}.")
-        names, values = list(known), np.tile(list(known.values()), (len(images), 1))
+        names = list(known)
+        values = np.tile(list(known.values()), (len(images), 1))
     else:
         options = {"blank": "unknown"} | {k: v for k, v in reading.items() if v is not None}
         listing = read_source(known, options.pop("unknown", None), Columns.of(options))  # type: ignore[arg-type]
-        index, row = NameIndex(listing.images), {name: i for i, name in enumerate(listing.images)}
+        index = NameIndex(listing.images)
+        row = {name: i for i, name in enumerate(listing.images)}
         rows = np.array([row.get(index.find(name), -1) for name in images])
         if (rows < 0).all():
             raise UserError(f"The known labels name none of the images, such as {images[0]}.")
@@ -155,7 +166,8 @@ def known_cells(
     cells = np.full((len(images), len(labels)), math.nan, dtype=np.float16)
     cells[:, [labels.index(name) for name in names]] = np.where(values < 0, math.nan, values)
     for column, places in choices.items():
-        if ((chosen := cells[:, places] == 1).sum(1) > 1).any():
+        chosen = cells[:, places] == 1
+        if (chosen.sum(1) > 1).any():
             raise UserError(f"An image has one {column}, but two are given as known.")
         cells[:, places] = np.where(chosen.any(1, keepdims=True), chosen, cells[:, places])
     return cells

@@ -43,7 +43,14 @@ def _check_options(
 def load_model(
     path: Path, precision: str | None, runtime: str | None, value_range: Range | float | str | None
 ) -> Model:
-    """The model of a run folder, or of an exported file."""
+    """The model of a run folder, or of an exported file.
+
+    Args:
+        path: The folder or the file.
+        precision: "auto", "fp32", "bf16" or "fp16".
+        runtime: "openvino" or "onnxruntime".
+        value_range: The values that are black and white in images of more than 8 bits.
+    """
     changes = _check_options(precision, value_range)
     if runtime not in (None, *RUNTIMES):
         raise unknown("runtime", str(runtime), RUNTIMES)
@@ -66,11 +73,16 @@ def load_tagger(
     value_range: Range | float | str | None,
     threshold: float | None = None,
 ) -> Model:
-    """A model that looks for `names` with no training."""
-    changes, names = (
-        _check_options(precision, value_range),
-        [names] if isinstance(names, str) else list(names),
-    )
+    """A model that looks for `names` with no training.
+
+    Args:
+        backbone: Another SigLIP model than the default.
+        precision: "auto", "fp32", "bf16" or "fp16".
+        value_range: The values that are black and white in images of more than 8 bits.
+        threshold: The threshold that will be used, to be checked before loading.
+    """
+    changes = _check_options(precision, value_range)
+    names = [names] if isinstance(names, str) else list(names)
     if not names:
         raise UserError("Name the labels to look for, with --label NAME or --labels FILE.")
     check_names(names)
@@ -88,7 +100,8 @@ def _kind(path: Path | None) -> str:
         return "score"  # which allows any number, until the model is loaded
     if path.is_file():
         return read_metadata(path)["kind"]
-    if (run := RunFolder(path)).is_finished():
+    run = RunFolder(path)
+    if run.is_finished():
         return "score" if run.test_scores()[2] == "score" else "probability"
     return "score"
 

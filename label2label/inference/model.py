@@ -10,7 +10,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +18,7 @@ import pandas as pd
 
 from ..data.image_cache import try_decoding
 from ..data.images import Framing
+from ..data.sparse import batched
 from ..data.table import choice_places
 from ..errors import MOST_LABELS, UserError, check_limit
 from .inputs import Known, Named, Picture, Pictures, known_cells, named_images
@@ -62,7 +62,7 @@ def check_names(names: Sequence[str]) -> None:
         raise UserError(f"A label's name is some text, but these were given: {names}.")
     check_limit("The number of labels", len(set(names)), MOST_LABELS)
 
-
+# %% ../../nbs/lib/inference/model.ipynb #da35a9b7
 class Model:
     """A loaded model with its preprocessing, labels and thresholds. `label2label.load` gives
     one."""
@@ -99,7 +99,11 @@ class Model:
         labels: Names = (),
         **columns: Any,
     ) -> pd.DataFrame:
-        """Tag images. Each row has `image` and `tags`, the labels that pass their `threshold`."""
+        """Tag images. Each row has `image` and `tags`, the labels that pass their `threshold`.
+
+        Args:
+            known: The labels that the user knows: a mapping, a label file or a DataFrame.
+        """
         request = PredictRequest(known, labels, True, threshold, columns)
         return Predictions(self, named_images(images), request).table()
 
@@ -107,7 +111,11 @@ class Model:
         self, threshold: Threshold | None = None, labels: Names = ()
     ) -> dict[str, float]:
         """Each label's threshold: for "f1", "balanced", "precision=0.9" or "recall=0.9"; a number
-        for all; or those of a file or a dictionary. By default, for F1 or as it was exported."""
+        for all; or those of a file or a dictionary. By default, for F1 or as it was exported.
+
+        Args:
+            labels: New names, which get a threshold too.
+        """
         names = self.with_new(labels)
         parsed = self.usual if threshold is None else parse_threshold(threshold, lambda: self.kind)
 
@@ -121,9 +129,14 @@ class Model:
         return dict(zip(names, resolve(parsed, names, with_new_names), strict=True))
 
     def attention(self, image: Picture, labels: Names | None = None) -> dict[str, np.ndarray]:
-        """Where each of `labels` looks (by default, all), as a grid over the model's input."""
+        """Where each of `labels` looks (by default, all), as a grid over the model's input.
+
+        Args:
+            image: A picture.
+        """
         wanted = [labels] if isinstance(labels, str) else list(labels or self.labels)
-        names, named = self.with_new(wanted), named_images(image)
+        names = self.with_new(wanted)
+        named = named_images(image)
         if len(named) > 1:
             raise UserError(f"attention takes one image, and not {len(named):,}.")
         pixels = self.framing.window(self.framing.read(named[0][1]))
@@ -141,30 +154,48 @@ class Model:
         threshold: Threshold | None = None,
     ) -> dict[str, Any]:
         """Write one ONNX file, and describe it. `int8` needs the run's images, and so `images` if
-        they have moved; for a run of format 1, also its label file. `threshold` becomes the
-        file's default."""
+        they have moved; for a run of format 1, also its label file. `threshold` becomes the file's
+        default.
+
+        Args:
+            out: The file to write.
+            overwrite: Whether to replace a file that the user made or edited.
+            labels: For a run of format 1 with `int8`, its label file.
+        """
         raise UserError("This model is an export already. Export the run that it came from.")
 
     # What the methods above are made of.
 
     def fitted(self, name: str) -> Sequence[float]:
-        """The thresholds of the model's own labels for an objective or a target."""
+        """The thresholds of the model's own labels for an objective or a target.
+
+        Args:
+            name: Such as "f1" or "precision=0.9".
+        """
         return fit_for_run(None, name, self.labels, self.kind)
 
     def scorer(self, new: tuple[str, ...], with_known: bool) -> Scorer:
-        """A function from pixels to the scores of the model's labels, and then of the `new`
-        ones."""
+        """A function from pixels to the scores of the model's labels, and then of the `new` ones.
+
+        Args:
+            with_known: Whether it will be given known labels.
+        """
         raise NotImplementedError
 
     def maps(self, pixels: np.ndarray, new: tuple[str, ...]) -> np.ndarray:
-        """The attention (n, labels, h, w) for resized `pixels`."""
+        """The attention (n, labels, h, w) for resized `pixels`.
+
+        Args:
+            new: Names that the model has not learned.
+        """
         raise UserError(
             "An exported model has no attention to show. Use the run that it came from."
         )
 
     def with_new(self, labels: Names) -> tuple[str, ...]:
         """The model's labels, and then those of `labels` that are new."""
-        check_names(names := [labels] if isinstance(labels, str) else labels)
+        names = [labels] if isinstance(labels, str) else labels
+        check_names(names)
         return tuple(dict.fromkeys([*self.labels, *names]))
 
 # %% ../../nbs/lib/inference/model.ipynb #6fe38887
@@ -213,7 +244,7 @@ class Predictions:
         if len(wanted) > _BATCH:
             decoded = progress("Predicting", len(wanted), "image", decoded)
         numbered = enumerate(decoded, wanted.start)
-        for batch in iter(lambda: list(islice(numbered, _BATCH)), []):
+        for batch in batched(numbered, _BATCH):
             rows = []
             pixels = []
             for row, image in batch:

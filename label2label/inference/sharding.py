@@ -21,6 +21,7 @@ from ..files import change_stamp, content_digest, fingerprint
 from .inputs import Named
 from .model import Model, Names, Predictions, PredictRequest
 from ..jobs import map_shards
+from ..runs.folder import RunFiles
 
 # %% ../../nbs/lib/inference/sharding.ipynb #ed488b15
 @dataclass
@@ -66,7 +67,7 @@ class ShardedPredictions(Predictions):
 
     def scored(self, wanted: range) -> Iterator[tuple[list[int], np.ndarray]]:
         paths = [each for each in self.load.args if isinstance(each, Path)]
-        weights = [path if path.is_file() else path / "weights.safetensors" for path in paths]
+        weights = [path if path.is_file() else RunFiles(path).weights for path in paths]
         request = [
             repr(self.load.args),
             self.labels,

@@ -50,9 +50,11 @@ def parse_threshold(given: Threshold, kind: Callable[[], str]) -> Parsed:
     needed."""
     if isinstance(given, Mapping):
         return {label: float(parse_threshold(float(value), kind)) for label, value in given.items()}  # type: ignore[arg-type]
-    if (text := str(given)) in OBJECTIVES:
+    text = str(given)
+    if text in OBJECTIVES:
         return text
-    if target := re.fullmatch(r"(precision|recall)\s*=\s*(.*)", text):
+    target = re.fullmatch(r"(precision|recall)\s*=\s*(.*)", text)
+    if target:
         if not (fits(number, target[2]) and 0 < number(target[2]) < 1):
             raise UserError(f"In {text}, the target must lie between 0 and 1, such as 0.9.")
         return f"{target[1]}={number(target[2]):g}"
@@ -69,9 +71,16 @@ def parse_threshold(given: Threshold, kind: Callable[[], str]) -> Parsed:
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #0cfd4892
 def fit_for_run(run: RunFolder | None, name: str, labels: Sequence[str], kind: str) -> list[float]:
-    """The thresholds for an objective or a target, on the scale of the model's output."""
+    """The thresholds for an objective or a target, on the scale of the model's output.
+
+    Args:
+        name: Such as "f1" or "precision=0.9".
+        labels: The model's labels.
+        kind: "probability", or "score" if they only rank.
+    """
     metric, _, target = name.partition("=")
-    if not (held_out := run and run.tuning_scores()):
+    held_out = run and run.tuning_scores()
+    if not (run and held_out):
         if target:
             raise UserError(f"This model kept no held-out scores to fit {name} on. Give a number.")
         if kind == "score":
@@ -80,7 +89,8 @@ def fit_for_run(run: RunFolder | None, name: str, labels: Sequence[str], kind: s
         return [0.5] * len(labels)
     if target:
         found, reached = target_thresholds(*held_out, metric, float(target))
-        if len(short := np.array(labels)[~reached]):
+        short = np.array(labels)[~reached]
+        if len(short):
             effect = (
                 "They are never tagged"
                 if metric == "precision"
@@ -99,12 +109,17 @@ def fit_for_run(run: RunFolder | None, name: str, labels: Sequence[str], kind: s
 def resolve(
     threshold: Parsed, labels: Sequence[str], fitted: Callable[[str], Sequence[float]]
 ) -> list[float]:
-    """A number for each of `labels`. `fitted` gives those of an objective or a target."""
+    """A number for each of `labels`. `fitted` gives those of an objective or a target.
+
+    Args:
+        threshold: The result of `parse_threshold`.
+    """
     if not isinstance(threshold, dict):
         return list(fitted(threshold)) if isinstance(threshold, str) else [threshold] * len(labels)
     for label in threshold.keys() - set(labels):
         raise unknown("label among the thresholds,", label, labels)
-    if not (others := [label for label in labels if label not in threshold]):
+    others = [label for label in labels if label not in threshold]
+    if not others:
         return [threshold[label] for label in labels]
     warnings.warn(
         f"No threshold was given for {some(others)}, so that for F1 is used.", stacklevel=2
@@ -116,7 +131,14 @@ def passes(
     scores: np.ndarray, limits: Sequence[float], choices: Choices, threshold: Parsed
 ) -> np.ndarray:
     """Which labels (N, M) are tags. A choice gets its best label; for a precision, only if it
-    passes."""
+    passes.
+
+    Args:
+        scores: The scores (N, M).
+        limits: Each label's threshold.
+        choices: For each choice column, the positions of its labels.
+        threshold: The result of `parse_threshold`.
+    """
     above = scores > np.array(limits)
     chosen = pick_one(above.copy(), scores, choices)
     return chosen & above if str(threshold).startswith("precision=") else chosen

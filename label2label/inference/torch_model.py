@@ -45,10 +45,15 @@ class TorchModel(Model):
         method: str,
         vectors: str | None,
     ) -> None:
-        self.network, self.space, self.dtype = network.eval().to(default_device()), space, dtype
-        self.labels, self.choices, self.framing = space.names, space.choices, framing
+        self.network = network.eval().to(default_device())
+        self.space = space
+        self.dtype = dtype
+        self.labels = space.names
+        self.choices = space.choices
+        self.framing = framing
         self.kind = "probability" if network.head.gives == "logit" else "score"
-        self.method, self.vectors = method, vectors
+        self.method = method
+        self.vectors = vectors
 
     @cached_property
     def fast_copy(self) -> Any:
@@ -119,10 +124,16 @@ def _refuse_names_that_read_alike(names: Sequence[str], vectors: np.ndarray) -> 
 
 
 def tagger_network(names: Sequence[str], backbone: str, size: tuple[int, int]) -> Network:
-    """Pixels to a logit for each of `names`, with the SigLIP model `backbone`."""
+    """Pixels to a logit for each of `names`, with the SigLIP model `backbone`.
+
+    Args:
+        size: The input's height and width.
+    """
     revision = 1 if first_revision_suffices(backbone) else 2
     settings: Any = {"backbone": backbone, "freeze_backbone": True, "backbone_revision": revision}
-    if not (pooling := pooling_of(body := Backbone(BackboneOptions(**settings), size))):
+    body = Backbone(BackboneOptions(**settings), size)
+    pooling = pooling_of(body)
+    if not pooling:
         raise UserError(f"Labels by name need a SigLIP model, and {backbone} is none.")
     network = Network(body, Tagger(LabelSpace(tuple(names)), pooling))
     name_taggers(network, backbone, tuple(names))
@@ -130,8 +141,14 @@ def tagger_network(names: Sequence[str], backbone: str, size: tuple[int, int]) -
 
 
 def untrained(names: Sequence[str], backbone: str | None, precision: str = "auto") -> TorchModel:
-    """A `Model` whose labels are `names`."""
-    space, device = LabelSpace(tuple(dict.fromkeys(names))), default_device()
+    """A `Model` whose labels are `names`.
+
+    Args:
+        backbone: Another SigLIP model than the default.
+        precision: "auto", "fp32", "bf16" or "fp16".
+    """
+    space = LabelSpace(tuple(dict.fromkeys(names)))
+    device = default_device()
     source = "hf:" + (backbone or IMAGE_TEXT).removeprefix("hf:")
     tune(device, precision)
     side = _own_side(source)

@@ -46,19 +46,21 @@ class Trained(TorchModel):
         run: Run | None,
         unmeasured: ValueRange = "format",
     ) -> None:
-        recipe, has_tagger = (
-            spec.recipe,
-            any(isinstance(part, Tagger) for part in network.modules()),
-        )
+        recipe = spec.recipe
+        has_tagger = any(isinstance(part, Tagger) for part in network.modules())
         framing = spec.framing_for_new_images(unmeasured)
         vectors = recipe.backbone if has_tagger else spec.vectors
         super().__init__(network, space, framing, dtype, spec.method, vectors)
         self._fitted: dict[str, list[float]] = {}
-        self.spec, self.run, self.reads_known = spec, run, head_type(spec.method).reads_known
+        self.spec = spec
+        self.run = run
+        self.reads_known = head_type(spec.method).reads_known
 
     @classmethod
     def of(cls, run: Run, precision: str | None = None) -> "Trained":
-        (weights, notes), device = run.weights(), default_device()
+        """Load a finished `run`. Without a `precision`, it predicts as it was scored."""
+        weights, notes = run.weights()
+        device = default_device()
         tune(device, precision or "auto")
         if precision or not notes["precision"]:
             dtype = choose_dtype(precision or "auto", device)

@@ -167,11 +167,20 @@ def write_attention(
     asked: Sequence[str] | str,
     overwrite: bool,
 ) -> None:
-    """Draw one image with the `maps` (labels, h, w) of a few of its labels."""
+    """Draw one image with the `maps` (labels, h, w) of a few of its labels.
+
+    Args:
+        path: The file.
+        pixels: The model's input.
+        scores: Each label's score.
+        asked: The labels to draw first.
+        overwrite: Whether to replace a file that the user made or edited.
+    """
     from label2label.drawing.maps import plot_photos
     from label2label.drawing.style import to_png
 
-    names, values = list(scores), np.array(list(scores.values()))
+    names = list(scores)
+    values = np.array(list(scores.values()))
     best = np.lexsort((-values, ~np.isin(names, asked)))[:_PICTURED]
     figure = plot_photos([pixels], [maps[best]], [[f"{names[j]} {values[j]:.2f}" for j in best]])
     with output(path, b"Matplotlib", overwrite) as file:

@@ -11,7 +11,7 @@ import hashlib
 import inspect
 from contextlib import nullcontext
 from functools import cache
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 from weakref import WeakKeyDictionary
 
 import torch
@@ -62,7 +62,7 @@ def _timm_outline(name: str) -> Any:
         raise UserError(f"timm cannot build the backbone {name!r}: {error}") from error
 
 
-def _ends_in_norm(model: Any, revision: int) -> bool:
+def _ends_in_norm(model: nn.Module, revision: int) -> bool:
     """Whether we keep a final LayerNorm, which timm's `features_only` would drop."""
     import timm
 
@@ -72,7 +72,11 @@ def _ends_in_norm(model: Any, revision: int) -> bool:
 
 
 def first_revision_suffices(name: str) -> bool:
-    """Whether both revisions give this backbone the same features, so its runs keep their keys."""
+    """Whether both revisions give this backbone the same features, so its runs keep their keys.
+
+    Args:
+        name: The backbone's name.
+    """
     if name.startswith("hf:"):
         return name.removeprefix("hf:") in REVISIONS
     if name == "tiny" or name.startswith(("resnet", "vgg")):  # no need to import timm for these
@@ -80,11 +84,11 @@ def first_revision_suffices(name: str) -> bool:
     return _ends_in_norm(_timm_outline(name), 1) == _ends_in_norm(_timm_outline(name), 2)
 
 
-def _local_weights(model: Any) -> dict[str, Any]:
+def _local_weights(model: nn.Module) -> dict[str, Any]:
     """Arguments that make timm read weights that are cached, without asking the network."""
     from huggingface_hub import try_to_load_from_cache
 
-    repository = model.pretrained_cfg.get("hf_hub_id")
+    repository = cast(dict, model.pretrained_cfg).get("hf_hub_id")
     file = repository and try_to_load_from_cache(repository, "model.safetensors")
     overlay = {"file": file, "custom_load": False}
     return {"pretrained_cfg_overlay": overlay} if isinstance(file, str) else {}
@@ -142,7 +146,9 @@ class Backbone(nn.Module):
         config: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
-        name, download, self.pool = options.backbone, download and options.pretrained, options.pool
+        name = options.backbone
+        download = download and options.pretrained
+        self.pool = options.pool
         self.body: Any
         if name.startswith("hf:"):
             self.body = HubBackbone(
@@ -221,6 +227,7 @@ class Backbone(nn.Module):
         return backbone
 
     def train(self, mode: bool = True) -> Self:
+        """Set the training `mode`. What is frozen stays in eval mode."""
         return rest_frozen(super().train(mode))
 
 # %% ../../nbs/lib/models/backbones.ipynb #2446a602
@@ -228,7 +235,11 @@ _DIGESTS = WeakKeyDictionary[nn.Module, str]()  # of frozen backbones, which can
 
 
 def weights_digest(backbone: nn.Module) -> str:
-    """A hash of a module's weights, which must not change afterwards."""
+    """A hash of a module's weights, which must not change afterwards.
+
+    Args:
+        backbone: The module.
+    """
     if backbone not in _DIGESTS:
         digest = hashlib.sha256()
         for tensor in backbone.state_dict().values():
@@ -237,7 +248,7 @@ def weights_digest(backbone: nn.Module) -> str:
     return _DIGESTS[backbone]
 
 
-def rest_frozen(model: Any) -> Any:
+def rest_frozen(model: nn.Module) -> Any:
     """Put every part of `model` whose parameters are all frozen in eval mode."""
     for part in model.modules():
         learns = [parameter.requires_grad for parameter in part.parameters()]

@@ -54,6 +54,7 @@ def _hashed(code: CodeType) -> str:
 
 
 def as_bytecode(function: FunctionType) -> Any:
+    """What identifies the running code of `function`."""
     return _hashed(function.__code__)
 
 

@@ -23,7 +23,8 @@ _PROCESSES = ContextVar("processes", default=1)
 class _Sum(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, value: Tensor) -> Tensor:
-        distributed.all_reduce(total := value.clone(memory_format=torch.contiguous_format))
+        total = value.clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(total)
         return total
 
     @staticmethod
@@ -42,17 +43,30 @@ def total(value: Tensor) -> Tensor:
 
 
 def uniform_like(cells: Tensor) -> Tensor:
-    """Random numbers (B, M): this process's rows of those that a single process would draw."""
-    if (n := processes()) == 1:
+    """Random numbers (B, M): this process's rows of those that a single process would draw.
+
+    Args:
+        cells: A tensor of that shape.
+    """
+    n = processes()
+    if n == 1:
         return torch.rand_like(cells)
-    distributed.broadcast(drawn := torch.rand_like(cells.repeat(n, 1)), 0)
+    drawn = torch.rand_like(cells.repeat(n, 1))
+    distributed.broadcast(drawn, 0)
     return drawn[distributed.get_rank() :: n]
 
 # %% ../../nbs/lib/models/distributed.ipynb #e034eb61
 def _batch_norm(
-    x: Tensor, mean: Any, variance: Any, weight: Any, bias: Any, momentum: float, eps: float
+    x: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    momentum: float,
+    eps: float,
 ) -> Tensor:
-    count, shape = processes() * x[:, 0].numel(), (-1,) + (1,) * (x.ndim - 2)
+    count = processes() * x[:, 0].numel()
+    shape = (-1,) + (1,) * (x.ndim - 2)
     if processes() == 1:
         return F.batch_norm(x, mean, variance, weight, bias, count > 1, momentum, eps)
     others = [0, *range(2, x.ndim)]

@@ -59,7 +59,11 @@ class Head(nn.Module):
         raise NotImplementedError
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        """The training loss for targets (B, M) in [0, 1], NaN where unknown."""
+        """The training loss for targets (B, M) in [0, 1], NaN where unknown.
+
+        Args:
+            features: The backbone's features (B, C, H, W).
+        """
         raise NotImplementedError
 
     def extended(self, vectors: Tensor) -> "Head":
@@ -67,11 +71,16 @@ class Head(nn.Module):
         raise NotImplementedError
 
     def maps(self, features: Tensor) -> Tensor:
-        """Where each label looks, (B, M, H, W)."""
+        """Where each label looks, (B, M, H, W).
+
+        Args:
+            features: The backbone's features (B, C, H, W).
+        """
         if self.image_attention is None:
             raise UserError(f"{type(self).__name__} has no attention to show.")
         outputs, weights = attention_weights(self, features)
-        labels, grid = outputs["final"].shape[1], features.shape[2:]
+        labels = outputs["final"].shape[1]
+        grid = features.shape[2:]
         return weights[self.image_attention].mean(1)[:, -labels:, : grid.numel()].unflatten(2, grid)
 
 # %% ../../nbs/lib/models/interface.ipynb #0c98d82a
@@ -85,7 +94,12 @@ def copy_sharing_tensors(model: nn.Module) -> Any:
 def attention_weights(
     model: nn.Module, inputs: Tensor
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """The outputs, and each attention layer's weights (B, heads, queries, keys) by its name."""
+    """The outputs, and each attention layer's weights (B, heads, queries, keys) by its name.
+
+    Args:
+        model: A head or a network.
+        inputs: A batch for it.
+    """
     model = copy_sharing_tensors(model)
     names = {
         part: name
@@ -94,10 +108,12 @@ def attention_weights(
     }
     weights: dict[str, Tensor] = {}
 
-    def ask(layer: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    def ask(layer: nn.MultiheadAttention, args: tuple[Tensor, ...], kwargs: dict[str, Any]) -> Any:
         return args, kwargs | {"need_weights": True, "average_attn_weights": False}
 
-    def note(layer: Any, args: Any, output: Any) -> None:
+    def note(
+        layer: nn.MultiheadAttention, args: tuple[Tensor, ...], output: tuple[Tensor, Tensor]
+    ) -> None:
         weights[names[layer]] = output[1]
 
     for layer in names:

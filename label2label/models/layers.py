@@ -84,20 +84,26 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, options: TransformerOptions, sees_image: bool = True) -> None:
         super().__init__()
-        d, self.sees_image = options.width, sees_image
-        self.norm1, self.self_attn = nn.LayerNorm(d), _attention(options)
+        d = options.width
+        self.sees_image = sees_image
+        self.norm1 = nn.LayerNorm(d)
+        self.self_attn = _attention(options)
         if sees_image:
-            self.norm2, self.multihead_attn = nn.LayerNorm(d), _attention(options)
+            self.norm2 = nn.LayerNorm(d)
+            self.multihead_attn = _attention(options)
         self.norm3 = nn.LayerNorm(d)
         self.linear1 = nn.Linear(d, options.feedforward)
         self.linear2 = nn.Linear(options.feedforward, d)
-        self.activation, self.dropout = nn.GELU(), nn.Dropout(options.dropout)
+        self.activation = nn.GELU()
+        self.dropout = nn.Dropout(options.dropout)
 
     def consult_each_other(self, tokens: Tensor) -> Tensor:
+        """The first step: self-attention among `tokens` (B, M, d)."""
         t = self.norm1(tokens)
         return tokens + self.dropout(self.self_attn(t, t, t, need_weights=False)[0])
 
     def consult_image(self, tokens: Tensor, image: Regions | None) -> Tensor:
+        """The second step: `tokens` (B, M, d) attend to the regions of `image`."""
         if image is None or not self.sees_image:
             return tokens
         t = self.norm2(tokens)
@@ -105,6 +111,7 @@ class DecoderLayer(nn.Module):
         return tokens + self.dropout(read)
 
     def feed_forward(self, tokens: Tensor) -> Tensor:
+        """The third step: each of `tokens` (B, M, d) passes the feed-forward network."""
         hidden = self.dropout(self.activation(self.linear1(self.norm3(tokens))))
         return tokens + self.dropout(self.linear2(hidden))
 
@@ -154,7 +161,11 @@ class PostNormLayer(nn.Module):
 
 # %% ../../nbs/lib/models/layers.ipynb #506e1030
 def normalised(logits: Tensor, norm: nn.BatchNorm1d | None) -> Tensor:
-    """Logits (B, M) after their BatchNorm, if they have one."""
+    """Logits (B, M) after their BatchNorm, if they have one.
+
+    Args:
+        norm: The BatchNorm, or None.
+    """
     if norm is None:
         return logits
     if not norm.training or processes() * len(logits) > 1:

@@ -40,7 +40,9 @@ class AttributeLoss(nn.Module):
 
     def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
         """Logits and targets (B, M), NaN where unknown, to a scalar."""
-        known, y, z = ~targets.isnan(), targets.nan_to_num(), logits.float()
+        known = ~targets.isnan()
+        y = targets.nan_to_num()
+        z = logits.float()
         if self.options.clamp:
             z = z.clamp(-self.options.clamp, self.options.clamp)
         cells = F.binary_cross_entropy_with_logits(z, y, reduction="none") * known
@@ -55,7 +57,8 @@ class AttributeLoss(nn.Module):
 # %% ../../nbs/lib/models/losses.ipynb #6b37e1fd
 def _violations(scores: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """h and k (B, C); both are zero where the label is not present."""
-    present, absent = targets > 0.5, targets <= 0.5
+    present = targets > 0.5
+    absent = targets <= 0.5
     rising, order = (-scores.detach()).masked_fill(~absent, math.inf).sort(dim=1)
     k = torch.searchsorted(rising, (1 - scores.detach()).contiguous()) * present
     totals = F.pad(scores.gather(1, order).cumsum(1), (1, 0))
@@ -69,15 +72,26 @@ def ranking_loss(scores: Tensor, targets: Tensor) -> Tensor:
 
 
 def warp_loss(scores: Tensor, targets: Tensor) -> Tensor:
-    """WARP, as a mean over images."""
+    """WARP, as a mean over images.
+
+    Args:
+        scores: The scores (B, M).
+        targets: The labels (B, M), from 0 to 1, with NaN for unknown.
+    """
     h, k = _violations(scores, targets)
     harmonic = (1 / torch.arange(1, scores.shape[1] + 1, device=scores.device)).cumsum(0)
     return (harmonic[(k - 1).clamp(min=0)] * h / k.clamp(min=1)).sum(1).mean()
 
 # %% ../../nbs/lib/models/losses.ipynb #842e6894
 def ranknet_loss(scores: Tensor, targets: Tensor) -> Tensor:
-    """RankNet, as a mean over images."""
-    present, absent = targets > 0.5, targets <= 0.5
+    """RankNet, as a mean over images.
+
+    Args:
+        scores: The scores (B, M).
+        targets: The labels (B, M), from 0 to 1, with NaN for unknown.
+    """
+    present = targets > 0.5
+    absent = targets <= 0.5
     image, label = present.nonzero(as_tuple=True)
     costs = F.softplus(scores[image] - scores[image, label, None]) * absent[image]
     pairs = (present.sum(1) * absent.sum(1)).clamp(min=1)

@@ -7,14 +7,14 @@ __all__ = ['OneOf', 'Network']
 
 # %% ../../nbs/lib/models/network.ipynb #bab99762
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..errors import UserError
-from .backbones import rest_frozen
+from .backbones import Backbone, rest_frozen
 from .interface import Head
 
 # %% ../../nbs/lib/models/network.ipynb #1924648e
@@ -45,7 +45,10 @@ class Network(nn.Module):
         self, backbone: nn.Module, head: Head, mirror: bool = False, one_of: OneOf | None = None
     ) -> None:
         super().__init__()
-        self.backbone, self.head, self.mirror, self.one_of = backbone, head, mirror, one_of
+        self.backbone = cast(Backbone, backbone)  # or, in a `headless` network, the identity
+        self.head = head
+        self.mirror = mirror
+        self.one_of = one_of
 
     def forward(
         self, pixels: Tensor, targets: Tensor | None = None, **hints: Tensor
@@ -67,11 +70,13 @@ class Network(nn.Module):
         return Network(nn.Identity(), self.head, one_of=self.one_of)
 
     def train(self, mode: bool = True) -> Self:
+        """Set the training `mode`."""
         return rest_frozen(super().train(mode))
 
     def inherit(self, parent: Mapping[str, Tensor]) -> None:
         """For two-stage training: take over every weight of `parent`, and freeze it."""
-        if extra := sorted(set(parent) - set(self.state_dict())):
+        extra = sorted(set(parent) - set(self.state_dict()))
+        if extra:
             raise UserError(f"The parent's {extra[0]} has no place in this method.")
         self.load_state_dict(parent, strict=False)
         for name, parameter in self.named_parameters():

@@ -58,7 +58,8 @@ def installed_methods() -> dict[str, type[Head]]:
     found = {}
     for point in entry_points(group="label2label.methods"):
         try:
-            if point.name in METHODS or not issubclass(head := point.load(), Head):
+            head = point.load()
+            if point.name in METHODS or not issubclass(head, Head):
                 raise TypeError("it must be a subclass of Head, under a name of its own")
             found[point.name] = head
         except Exception as error:  # a foreign package can fail in any way
@@ -104,15 +105,24 @@ def head_type(method: str) -> type[Head]:
 
 
 def head_for(backbone: nn.Module, method: str, labels: LabelSpace, options: Options) -> Head:
-    """The head of `method` on one of our backbones."""
+    """The head of `method` on one of our backbones.
+
+    Args:
+        backbone: The backbone, which gives the number of channels.
+    """
     if method not in OPEN_VOCABULARY or dict(options)["vectors"] != "backbone":
         return head_type(method)(labels, backbone.channels, options)
-    if not (pooling := pooling_of(backbone)):
+    pooling = pooling_of(backbone)
+    if not pooling:
         raise UserError("vectors=backbone needs SigLIP as the backbone.")
     return OPEN_VOCABULARY[method](labels, pooling, options)
 
 
 def make_head(method: str, labels: LabelSpace, channels: int, **options: Any) -> Head:
-    """A head for any backbone whose features are (B, `channels`, H, W)."""
+    """A head for any backbone whose features are (B, `channels`, H, W).
+
+    Args:
+        method: A method's name.
+    """
     head = head_type(method)
     return head(labels, channels, head.options_type(**options))

@@ -51,7 +51,7 @@ def input_recipe(processor: Any) -> dict[str, list]:
         "order": order.tolist(),
     }
 
-
+# %% ../../nbs/lib/models/transformers_backbone.ipynb #4b4dc037
 class HubBackbone(nn.Module):
     """A vision model of `transformers`: normalised pixels to (B, C, h, w)."""
 
@@ -101,7 +101,11 @@ class HubBackbone(nn.Module):
         return self._as_grid(self._run(pixels).last_hidden_state, pixels)
 
     def layers(self, pixels: Tensor, count: int) -> list[Tensor]:
-        """The grids of `count` middle layers, and then the last one's."""
+        """The grids of `count` middle layers, and then the last one's.
+
+        Args:
+            pixels: The normalised images (B, 3, H, W).
+        """
         outputs = self._run(pixels, output_hidden_states=True)
         states = outputs.hidden_states  # the first is the input of the first layer
         middle = [states[index] for index in middle_indices(len(states) - 1, count)]
@@ -111,7 +115,11 @@ class HubBackbone(nn.Module):
         return [self._as_grid(state, pixels) for state in [*(usable or [last]), last]]
 
     def embed(self, grid: Tensor) -> Tensor:
-        """The last layer as one vector, by SigLIP's own pooling if the model has that."""
+        """The last layer as one vector, by SigLIP's own pooling if the model has that.
+
+        Args:
+            grid: The last layer (B, C, h, w).
+        """
         pooling: Any = getattr(self.model, "head", None)
         return pooling(grid.flatten(2).mT) if hasattr(pooling, "probe") else grid.mean((2, 3))
 
@@ -129,6 +137,7 @@ class HubBackbone(nn.Module):
         return tokens[:, -rows * columns :].mT.unflatten(2, (rows, columns))
 
     def _cells(self, side: int) -> int:
-        if stages := self.config.get("depths"):  # Swin pads, and halves its grid at each stage
+        stages = self.config.get("depths")
+        if stages:  # Swin pads, and halves its grid at each stage
             return math.ceil(side / (self.config["patch_size"] * 2 ** (len(stages) - 1)))
         return side // self.config["patch_size"]

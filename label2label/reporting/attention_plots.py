@@ -9,6 +9,7 @@ __all__ = ['plot_word_attention', 'plot_word_key', 'plot_mean_maps', 'plot_image
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
@@ -18,7 +19,8 @@ from ..drawing.maps import MapGrid
 from ..drawing.style import GREY, OURS, WRONG, styled
 
 # %% ../../nbs/lib/reporting/attention_plots.ipynb #545de9f3
-_WIDEST, _LARGEST = 3.0, 160.0  # in points, and in square points
+_WIDEST = 3.0  # points
+_LARGEST = 160.0  # square points
 
 
 def _scales(measured: dict[str, Any]) -> tuple[float, float]:
@@ -27,11 +29,12 @@ def _scales(measured: dict[str, Any]) -> tuple[float, float]:
     return (weights * (1 - np.eye(weights.shape[1]))).max() or 1, weights.sum(1).max()
 
 
-def _radial_graph(axes: Any, measured: dict[str, Any], i: int) -> None:
+def _radial_graph(axes: Axes, measured: dict[str, Any], i: int) -> None:
     weights, words, truth = (
         np.array(measured[name][i]) for name in ("between_words", "words", "truth")
     )
-    m, (strongest, most) = len(words), _scales(measured)
+    m = len(words)
+    strongest, most = _scales(measured)
     angles = np.pi / 2 - 2 * np.pi * (np.arange(m) + 0.5) / m
     places = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     colours = [OURS if word else GREY for word in words]
@@ -51,11 +54,15 @@ def _radial_graph(axes: Any, measured: dict[str, Any], i: int) -> None:
                 alpha=0.55,
             )
         )
-    axes.scatter(*places.T, s=_LARGEST * weights.sum(0) / most, c=colours, zorder=3)
+    axes.scatter(
+        places[:, 0], places[:, 1], s=_LARGEST * weights.sum(0) / most, c=colours, zorder=3
+    )
     for j, name in enumerate(measured["labels"]):
-        left, wrong = places[j, 0] < 0, truth[j] == 1 - words[j]
+        left = places[j, 0] < 0
+        wrong = truth[j] == 1 - words[j]
         axes.text(
-            *1.1 * places[j],
+            1.1 * places[j, 0],
+            1.1 * places[j, 1],
             name.replace("_", " ") + {1: " ✓", 0: "", -1: " ?"}[truth[j]],
             rotation=np.degrees(angles[j]) + 180 * left,
             rotation_mode="anchor",
@@ -74,9 +81,15 @@ def _radial_graph(axes: Any, measured: dict[str, Any], i: int) -> None:
 def plot_word_attention(
     measured: dict[str, Any], photos: np.ndarray | None = None, image: int = 0
 ) -> Figure:
-    """The radial graph of one image."""
+    """The radial graph of one image.
+
+    Args:
+        measured: The result of `label2label_attention`.
+        photos: The images' pixels, if the report may show them.
+    """
     figure = Figure(figsize=(5.5, 5.6))
-    _radial_graph(axes := figure.subplots(), measured, image)
+    axes = figure.subplots()
+    _radial_graph(axes, measured, image)
     if photos is not None:
         inset = axes.inset_axes((0, 0.82, 0.17, 0.17))
         inset.imshow(photos[image])
@@ -86,8 +99,13 @@ def plot_word_attention(
 
 @styled
 def plot_word_key(measured: dict[str, Any]) -> Figure:
-    """What the colours, the widths and the areas of those graphs mean."""
-    figure, (strongest, most) = Figure(figsize=(5.5, 1.7)), _scales(measured)
+    """What the colours, the widths and the areas of those graphs mean.
+
+    Args:
+        measured: The result of `label2label_attention`.
+    """
+    figure = Figure(figsize=(5.5, 1.7))
+    strongest, most = _scales(measured)
     keys: list[Any] = [
         (OURS, "o", "", "Word: present (bold name)"),
         (GREY, "o", "", "Word: absent"),
@@ -111,8 +129,13 @@ def plot_word_key(measured: dict[str, Any]) -> Figure:
 # %% ../../nbs/lib/reporting/attention_plots.ipynb #ccc3cac6
 @styled
 def plot_mean_maps(measured: dict[str, Any]) -> Figure:
-    """Each attribute's map, averaged over images."""
-    columns, maps = 8 if len(measured["labels"]) > 18 else 6, measured["mean_maps"]
+    """Each attribute's map, averaged over images.
+
+    Args:
+        measured: The result of `label2label_attention`.
+    """
+    columns = 8 if len(measured["labels"]) > 18 else 6
+    maps = measured["mean_maps"]
     grid = MapGrid(-(-len(maps) // columns), columns, maps)
     for axes, name, weights in zip(grid.axes.flat, measured["labels"], maps, strict=False):
         grid.draw(axes, weights, name)
@@ -121,7 +144,12 @@ def plot_mean_maps(measured: dict[str, Any]) -> Figure:
 
 @styled
 def plot_image_maps(measured: dict[str, Any], photos: np.ndarray | None = None) -> Figure:
-    """For each image, the maps of the eight predicted attributes with the sharpest peaks."""
+    """For each image, the maps of the eight predicted attributes with the sharpest peaks.
+
+    Args:
+        measured: The result of `label2label_attention`.
+        photos: The images' pixels, if the report may show them.
+    """
     grid = MapGrid(len(measured["maps"]), 8, measured["maps"])
     for i, maps in enumerate(np.array(measured["maps"])):
         sharpest = [j for j in np.argsort(-maps.max((1, 2))) if measured["words"][i][j]]

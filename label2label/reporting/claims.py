@@ -30,11 +30,13 @@ from .tables import main_metric, metric_name, published_table, resolve
 # %% ../../nbs/lib/reporting/claims.ipynb #c6ea53f4
 def _by_seed(records: Sequence[Record], metric: str) -> dict[int, np.ndarray]:
     """For each seed: the test metric, followed by the same without each block."""
-    folds, runs = 1, dict[int, list[np.ndarray]]()
+    folds = 1
+    runs = dict[int, list[np.ndarray]]()
     for record in records:
         if record["spec"].get("recipe", {}).get("zero_shot") is not None:
             folds = read_manifest(record["data"]["name"]).folds
-        key, test = "error" if metric == "attribute_accuracy" else metric, record["test"]
+        key = "error" if metric == "attribute_accuracy" else metric
+        test = record["test"]
         series = np.array([test["metrics"]["final"][key], *test["without_block"][key]], float)
         runs.setdefault(record["spec"]["seed"] // folds, []).append(
             series if key == metric else 100 - series
@@ -43,13 +45,22 @@ def _by_seed(records: Sequence[Record], metric: str) -> dict[int, np.ndarray]:
 
 
 def paired_scores(better: Sequence[Record], worse: Sequence[Record], metric: str) -> np.ndarray:
-    """Both rows' figures (2, seeds, 1 + blocks), on the seeds that they share."""
-    a, b = _by_seed(better, metric), _by_seed(worse, metric)
+    """Both rows' figures (2, seeds, 1 + blocks), on the seeds that they share.
+
+    Args:
+        metric: A metric's key, such as "mAP".
+    """
+    a = _by_seed(better, metric)
+    b = _by_seed(worse, metric)
     return np.array([[side[seed] for seed in a if seed in b] for side in (a, b)])
 
 
 def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) -> Gap | None:
-    """How far `better` is ahead of `worse`, if they share a seed on which it is defined."""
+    """How far `better` is ahead of `worse`, if they share a seed on which it is defined.
+
+    Args:
+        metric: A metric's key, such as "mAP".
+    """
     a, b = paired_scores(better, worse, metric)
     gaps = b - a if metric == "error" else a - b
     if not gaps.size or np.isnan(gaps).any():
@@ -92,7 +103,8 @@ def _names(claim: Claim, rival: str) -> list[str]:
 
 def _our_gap(claim: Claim, results: Results, dataset: str) -> tuple[Gap | None, list[str]]:
     """The gap, and over whom. Of several rivals, the least favourable one counts."""
-    rows, better = claim.comparison.rows, results[claim.comparison.rows[claim.better]]
+    rows = claim.comparison.rows
+    better = results[claim.comparison.rows[claim.better]]
     metric = _metric(claim, results, dataset)
     gaps = {name: advantage(better, results[rows[name]], metric) for name in _rivals(claim)}
     found = {name: gap for name, gap in gaps.items() if gap}
@@ -121,12 +133,13 @@ def _marked(claim: Claim, results: Results) -> Claim:
         return replace(claim, basis="rests on our log-softmax", confounded=True)
     return claim
 
-
+# %% ../../nbs/lib/reporting/claims.ipynb #caf63455
 def _judge_one(study: Study, results: Results, claim: Claim) -> dict[str, Any]:
     gap, rivals = _our_gap(claim, results, study.dataset)
     metric = _metric(claim, results, study.dataset)
     rows = claim.comparison.rows
-    better, worse = results[rows[claim.better]], results[rows[rivals[0]]]
+    better = results[rows[claim.better]]
+    worse = results[rows[rivals[0]]]
     scores = paired_scores(better, worse, metric)[..., 0].mean(1) if gap else [np.nan] * 2
 
     reference = claim.comparison.reference(study.dataset)
@@ -163,13 +176,21 @@ def _judge_one(study: Study, results: Results, claim: Claim) -> dict[str, Any]:
 
 
 def judge(study: Study, results: Results, claims: Sequence[Claim]) -> pd.DataFrame:
-    """A line for each claim: the verdict, both sides' scores, their gap, and the published gap."""
+    """A line for each claim: the verdict, both sides' scores, their gap, and the published gap.
+
+    Args:
+        claims: The claims, each between two rows.
+    """
     study.require_own(results)
     return pd.DataFrame(_judge_one(study, results, _marked(claim, results)) for claim in claims)
 
 
 def seed_table(study: Study, results: Results, claims: Sequence[Claim]) -> pd.DataFrame:
-    """Every row that a verdict rests on, with its score for each seed."""
+    """Every row that a verdict rests on, with its score for each seed.
+
+    Args:
+        claims: The claims, each between two rows.
+    """
     lines = {}
     for claim in claims:
         metric = _metric(claim, results, study.dataset)

@@ -46,7 +46,11 @@ _NAMED = {  # the lines that the report's text discusses
 
 
 def cost_table(costs: list[dict[str, Any]]) -> pd.DataFrame:
-    """One part of the result of `complexity`, with readable headings."""
+    """One part of the result of `complexity`, with readable headings.
+
+    Args:
+        costs: That part.
+    """
     table = pd.DataFrame(costs).replace({"method": METHOD_NAMES})
     table[[name for name in table if name.endswith("gflop")]] *= 1000
     return table[[name for name in _COLUMNS if name in table]].rename(columns=_COLUMNS)
@@ -55,7 +59,8 @@ def cost_table(costs: list[dict[str, Any]]) -> pd.DataFrame:
 @styled
 def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
     """Four costs against "labels" or "regions", on logarithmic axes."""
-    table, figure = cost_table(costs), Figure(figsize=(9.5, 7.6))
+    table = cost_table(costs)
+    figure = Figure(figsize=(9.5, 7.6))
     x = _COLUMNS[against]
     for axes, name in zip(figure.subplots(2, 2).flat, list(_COLUMNS.values())[-4:], strict=True):
         points = table.assign(y=table[name].astype(float))
@@ -64,7 +69,8 @@ def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
         sns.lineplot(points[~papers], x=x, y="y", units="Method", ax=axes, **faint)
         for method, (colour, dashes) in _NAMED.items():
             bold = {"color": colour, "linewidth": 1.8, "linestyle": dashes, "label": method}
-            if len(own := points[points["Method"] == method]):
+            own = points[points["Method"] == method]
+            if len(own):
                 sns.lineplot(own, x=x, y="y", legend=False, ax=axes, **bold)
         axes.set(xscale="log", yscale="log", ylabel="")
         axes.set_xticks(table[x].unique(), map(str, table[x].unique()))
@@ -78,9 +84,14 @@ def plot_growth(costs: list[dict[str, Any]], against: str) -> Figure:
 
 
 def cost_findings(result: dict[str, Any]) -> list[str]:
-    """What the language model costs, and what grows fastest."""
+    """What the language model costs, and what grows fastest.
+
+    Args:
+        result: The result of `complexity`.
+    """
     networks = pd.DataFrame(result["networks"]).set_index("method").astype(float)
-    ours, fc = networks.loc["label2label"], networks.loc["fc"]
+    ours = networks.loc["label2label"]
+    fc = networks.loc["fc"]
     growth = pd.DataFrame(result["labels"]).pivot(index="method", columns="labels", values="gflop")
     factors = growth.iloc[:, -1] / growth.iloc[:, 0]
     factors = factors.rename(METHOD_NAMES)
@@ -100,7 +111,8 @@ def cost_findings(result: dict[str, Any]) -> list[str]:
     ]
 
 # %% ../../nbs/lib/reporting/costs.ipynb #404f20ad
-_SINGLE, _NEGLIGIBLE = "LESA (M=1)", 10  # percent
+_SINGLE = "LESA (M=1)"
+_NEGLIGIBLE = 10  # percent
 _QUANTITIES = {
     "train_hours": "Training, hours (ours extrapolated)",
     "seconds_per_image": "Inference, milliseconds an image",
@@ -114,7 +126,11 @@ def _published() -> pd.DataFrame:
 
 
 def lesa_costs(timings: dict[str, Any]) -> pd.DataFrame:
-    """The result of `side_by_side`, with ratios to a single attention."""
+    """The result of `side_by_side`, with ratios to a single attention.
+
+    Args:
+        timings: The result of `side_by_side`.
+    """
     ours = {
         "train_hours": pd.DataFrame(timings["train"]).median() * 100_000 / 3600,
         "seconds_per_image": pd.DataFrame(timings["predict"]).median() / timings["shape"][0],
@@ -132,7 +148,8 @@ def lesa_costs(timings: dict[str, Any]) -> pd.DataFrame:
 
 def _extra(first: Any, second: Any) -> Gap:
     """How much larger the first median is than the second, in percent."""
-    a, b = np.atleast_1d(first), np.atleast_1d(second)
+    a = np.atleast_1d(first)
+    b = np.atleast_1d(second)
     draws = np.random.default_rng(0).integers(len(a), size=(4000, len(a)))
     low, high = np.percentile(np.median(a[draws], 1) / np.median(b[draws], 1), [2.5, 97.5])
     mean, low, high = 100 * (np.array([np.median(a) / np.median(b), low, high]) - 1)
@@ -140,8 +157,14 @@ def _extra(first: Any, second: Any) -> Gap:
 
 
 def cost_verdicts(timings: dict[str, Any]) -> pd.DataFrame:
-    """The supplement's claims about cost."""
-    published, sizes, lines = _published(), timings["bytes"], []
+    """The supplement's claims about cost.
+
+    Args:
+        timings: The result of `side_by_side`.
+    """
+    published = _published()
+    sizes = timings["bytes"]
+    lines = []
     costs = {
         "train_hours": ("ms a training step", 1000, timings["train"]),
         "seconds_per_image": ("ms to predict a batch", 1000, timings["predict"]),

@@ -55,7 +55,9 @@ def _as_executed(
         if cell.cell_type == "markdown":
             leading_prose.append(new_markdown_cell(cell.source))
         elif cell.cell_type == "code":
-            executed = unplaced.pop(cell.get("id"), None) or unplaced.pop(cell.source.strip(), None)
+            executed = unplaced.pop(cell.get("id", ""), None) or unplaced.pop(
+                cell.source.strip(), None
+            )
             if executed and executed.outputs:
                 cells += [*leading_prose, executed]
             leading_prose = []

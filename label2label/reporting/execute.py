@@ -61,7 +61,11 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 
 def execute(notebook: Path, parameters: dict[str, Any]) -> None:
-    """Run a notebook, which writes its own report."""
+    """Run a notebook, which writes its own report.
+
+    Args:
+        parameters: The notebook's parameters.
+    """
     import papermill
     from nbclient.exceptions import DeadKernelError
     from traitlets.config import Config
@@ -104,7 +108,11 @@ _ABOUT |= dict.fromkeys(
 
 
 def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, dict[str, Any]]]:
-    """The notebooks to run, each with its parameters."""
+    """The notebooks to run, each with its parameters.
+
+    Args:
+        names: The reports, by number, name or path. None means all.
+    """
     notebooks = [find_notebook(name) for name in names] or list(report_notebooks().values())
     catalogue = assets() / "reports" / "records" / "catalogue.json"
     found = []
@@ -118,7 +126,8 @@ def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, d
             fits = all(
                 parameters.get(name, entry[name]) == entry[name] for name in ("dataset", "profile")
             )
-            if fits and (same := [path for path in notebooks if path.stem == notebook.stem]):
+            same = [path for path in notebooks if path.stem == notebook.stem]
+            if fits and same:
                 found.append((same[0], entry | parameters))
     if found or names:
         listed = {path.stem for path, _ in found}
@@ -132,7 +141,13 @@ def jobs(names: Sequence[str], parameters: dict[str, Any]) -> list[tuple[Path, d
 
 
 def run_reports(names: Sequence[str], folder: Path, overwrite: bool, asked: dict[str, Any]) -> Path:
-    """Run those jobs, and return the index of their reports in `folder`."""
+    """Run those jobs, and return the index of their reports in `folder`.
+
+    Args:
+        names: The reports, by number, name or path. None means all.
+        overwrite: Whether to replace a file that the user made or edited.
+        asked: The parameters that the user gave.
+    """
     given = {k: str(v) if isinstance(v, Path) else v for k, v in asked.items() if v is not None}
     flags = {name: given[name] for name in ("from_records", "train_missing") if name in given}
     given |= zip(flags, checked(**flags), strict=True)

@@ -90,11 +90,15 @@ def _caption(split: str, covers_images: bool) -> str:
         "Holm says whether a verdict survives the correction for the number of rows."
     )
 
-
+# %% ../../nbs/lib/reporting/experiment.ipynb #be4a2b39
 def run_experiment(
     study: Study, rows: Mapping[str, Row], baseline: str | None, metric: str | None = None
 ) -> Experiment:
-    """Train what `rows` lack, judge each against the row `baseline`, and write the report."""
+    """Train what `rows` lack, judge each against the row `baseline`, and write the report.
+
+    Args:
+        metric: The metric to judge by. By default, the data set's main one.
+    """
     baseline = baseline or next(iter(rows))
     if baseline not in rows:
         raise unknown("baseline", baseline, rows)

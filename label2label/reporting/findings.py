@@ -19,7 +19,11 @@ from .tables import METRIC_NAMES, main_metric, published_table, values
 
 # %% ../../nbs/lib/reporting/findings.ipynb #717dcfe2
 def headline(study: Study, name: str, records: Sequence[Record]) -> str:
-    """A sentence with a method's main figure, the majority baseline and the published figure."""
+    """A sentence with a method's main figure, the majority baseline and the published figure.
+
+    Args:
+        name: The method, in words.
+    """
     metric = main_metric(study.dataset)
     metric = "mAP" if values(records, metric).empty else metric  # a head that only ranks
     measured = values(records, metric)
@@ -39,7 +43,11 @@ def headline(study: Study, name: str, records: Sequence[Record]) -> str:
 
 
 def ranking(study: Study, results: Results, comparisons: Sequence[Comparison]) -> str:
-    """A sentence that ranks the rows, and says whether all beat the majority baseline."""
+    """A sentence that ranks the rows, and says whether all beat the majority baseline.
+
+    Args:
+        comparisons: The tables whose rows to rank.
+    """
     metric = main_metric(study.dataset)
     rows = {
         name: results[row]
@@ -61,14 +69,19 @@ def ranking(study: Study, results: Results, comparisons: Sequence[Comparison]) -
 
 # %% ../../nbs/lib/reporting/findings.ipynb #4ac219a2
 def attribute_findings(table: pd.DataFrame) -> list[str]:
-    """Sentences on the easiest and hardest attributes, from `tables.attribute_errors`."""
+    """Sentences on the easiest and hardest attributes, from `tables.attribute_errors`.
+
+    Args:
+        table: The table that it sums up.
+    """
     table = table.iloc[:-1].set_index("Attribute")
     ours = table.iloc[:, 0].dropna()
     found = [
         f"The easiest attribute is {ours.idxmin()} ({ours.min():.2f} %), and the hardest "
         f"{ours.idxmax()} ({ours.max():.2f} %)."
     ]
-    if (published := table.get("Published: Label2Label")) is not None:
+    published = table.get("Published: Label2Label")
+    if published is not None:
         found.append(
             f"Our error is below the published one on {(ours < published).sum()} of "
             f"{len(ours)} attributes. "
@@ -78,7 +91,11 @@ def attribute_findings(table: pd.DataFrame) -> list[str]:
 
 
 def epoch_finding(table: pd.DataFrame) -> str:
-    """A sentence on what choosing the epoch on the test split would have gained."""
+    """A sentence on what choosing the epoch on the test split would have gained.
+
+    Args:
+        table: The table that it sums up.
+    """
     gain = table["It would have added"].mean()
     if np.isnan(gain):
         return (
@@ -89,7 +106,11 @@ def epoch_finding(table: pd.DataFrame) -> str:
 
 
 def revision_finding(table: pd.DataFrame) -> str:
-    """A sentence on how many answers the language model corrected and spoiled."""
+    """A sentence on how many answers the language model corrected and spoiled.
+
+    Args:
+        table: The table that it sums up.
+    """
     mean = table.mean()
     return (
         f"Per run, the language model corrected {mean['Corrected']:,.0f} of the AQN's test "
@@ -99,7 +120,11 @@ def revision_finding(table: pd.DataFrame) -> str:
 
 
 def norm_finding(table: pd.DataFrame) -> str:
-    """A sentence on the effect of the BatchNorm on the logits."""
+    """A sentence on the effect of the BatchNorm on the logits.
+
+    Args:
+        table: The table that it sums up.
+    """
     rows = table.set_index("Row").dropna(subset="Its own AQN")
     if rows.empty:
         return "The effect of the logits' BatchNorm was not measured."
@@ -114,7 +139,11 @@ def norm_finding(table: pd.DataFrame) -> str:
 
 
 def attention_finding(measured: dict[str, Any]) -> str:
-    """How far the pictured attention is from uniform."""
+    """How far the pictured attention is from uniform.
+
+    Args:
+        measured: The result of `label2label_attention`.
+    """
     weights = np.array(measured["between_words"])
     return (
         "In the pictured head, a word gives its favourite word "
@@ -124,8 +153,13 @@ def attention_finding(measured: dict[str, Any]) -> str:
 
 
 def data_findings(statistics: dict[str, Any]) -> list[str]:
-    """Sentences on a data set's labels, from `measurements.data_statistics`."""
-    names, counts = statistics["labels"], statistics["labels_per_image"]
+    """Sentences on a data set's labels, from `measurements.data_statistics`.
+
+    Args:
+        statistics: The result of `data_statistics`.
+    """
+    names = statistics["labels"]
+    counts = statistics["labels_per_image"]
     metric = "error" if "error" in statistics["commoner_value"] else "mAP"
     pairs = np.triu(np.nan_to_num(np.array(statistics["correlation"], dtype=float)), 1)
     i, j = np.unravel_index(np.abs(pairs).argmax(), pairs.shape)

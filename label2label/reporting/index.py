@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from ..data.manifests import OWN, read_manifest
+from ..data.manifests import read_manifest
 from ..errors import UserError
 from ..evaluation.verdicts import survive_holm
 from ..files import assets, is_package_folder, read_json, write_json, write_text
@@ -81,7 +81,7 @@ def _rank(report: dict[str, Any]) -> tuple[int, int]:
     datasets = (*_PAPERS_OWN_DATA, report["dataset"])
     return profiles.index(report["profile"]), datasets.index(report["dataset"])
 
-
+# %% ../../nbs/lib/reporting/index.ipynb #1979c943
 def scoreboard(reports: Sequence[dict[str, Any]]) -> pd.DataFrame:
     """A line for each leading verdict of `reports`, with Holm's correction within each column."""
     lines = []
@@ -122,7 +122,11 @@ def _verdict_in_words(cell: dict[Any, Any]) -> str:
 
 
 def main_claims(board: pd.DataFrame, paper: str) -> pd.DataFrame:
-    """A paper's few main claims, each from the first column that has judged it."""
+    """A paper's few main claims, each from the first column that has judged it.
+
+    Args:
+        board: The result of `scoreboard`.
+    """
     first_of = board.drop_duplicates("Claim").set_index("Claim", drop=False).to_dict("index")
     lines = []
     for claim in _PAPERS[paper]["main_claims"]:
@@ -163,7 +167,12 @@ def _about(paper: str, part: pd.DataFrame, reports: Sequence[dict[str, Any]]) ->
 
 
 def draw_scoreboard(board: pd.DataFrame, reports: Sequence[dict[str, Any]] = ()) -> Markup:
-    """The two papers with their main claims, and then a table of all claims for each."""
+    """The two papers with their main claims, and then a table of all claims for each.
+
+    Args:
+        board: The result of `scoreboard`.
+        reports: The JSON of each report.
+    """
     words = list(map(_verdict_in_words, board.to_dict("records")))
     board = board.assign(gap=list(map(_signed, board["Gap"])), words=words)
     parts = {paper: board[board["Paper"] == paper] for paper in _PAPERS}
@@ -202,10 +211,15 @@ def is_catalogued(report: dict[str, Any]) -> bool:
 
 
 def check_index(folder: Path, overwrite: bool = False) -> None:
-    """Refuse a folder whose `index.html` is someone else's, or has been edited."""
+    """Refuse a folder whose `index.html` is someone else's, or has been edited.
+
+    Args:
+        overwrite: Whether to replace a file that the user made or edited.
+    """
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give a folder for the reports.")
-    check_output(index := folder / "index.html", PAGE_MARK, overwrite)
+    index = folder / "index.html"
+    check_output(index, PAGE_MARK, overwrite)
     if overwrite and index.is_file() and not is_unedited(index):
         index.unlink()
 
@@ -233,7 +247,8 @@ def _shows(report: dict[str, Any], number: str, anchor: str) -> bool:
 
 def _overview(reports: list[dict[str, Any]]) -> list[Markup]:
     reports = [report | {"column": column_name(report)} for report in reports]
-    board = scoreboard(ranked := sorted(reports, key=lambda report: not report["plain"]))
+    ranked = sorted(reports, key=lambda report: not report["plain"])
+    board = scoreboard(ranked)
     lines = [
         (*line, [r for r in reports if r["plain"] and _shows(r, *line[2:])])
         for line in _SUPPLEMENTS
@@ -245,19 +260,25 @@ def _overview(reports: list[dict[str, Any]]) -> list[Markup]:
 
 
 def write_index(folder: Path, shipped: bool = False) -> None:
-    """Write the index, and beside `index.html` the catalogue."""
+    """Write the index, and beside `index.html` the catalogue.
+
+    Args:
+        folder: The folder of the reports.
+        shipped: Whether it is the index of the reports that ship with the package.
+    """
     reports = _reports(folder, shipped)
     parts = _overview(reports)
     for column, members in groupby(reports, column_name):
         group = list(members)
         cautions = dict.fromkeys(caution for report in group for caution in report["cautions"])
         parts.append(render("report_list.html", column=column, cautions=cautions, reports=group))
-    write_text(path := index_page(folder, shipped), page("What replicates", parts))
+    path = index_page(folder, shipped)
+    write_text(path, page("What replicates", parts))
     if path.name == "index.html":
         names = ("notebook", "dataset", "profile", "seeds", "pilot")
         catalogue = [
             {name: report[name] for name in names} | report["changed"]
             for report in reports
-            if not report["dataset"].startswith(OWN) and not report.get("superseded")
+            if not read_manifest(report["dataset"]).is_own and not report.get("superseded")
         ]
         write_json(folder / "records" / "catalogue.json", catalogue)

@@ -23,7 +23,7 @@ from PIL import Image
 
 from ..data.images import preview
 from ..data.labels.corrections import CHECKSUM_HEADING, checksums_of
-from ..data.manifests import OWN
+from ..data.manifests import read_manifest
 from ..data.table import choice_places
 from ..data.text import as_text
 from ..errors import UserError
@@ -43,7 +43,7 @@ def next_command(run: RunFolder, file: str, reviewed: Mapping[str, Any] | None =
     """
     data = run.identity["data"]
     source = run.source() or {}
-    labels = source.get("path", "LABELS" if data["name"].startswith(OWN) else data["name"])
+    labels = source.get("path", "LABELS" if read_manifest(data["name"]).is_own else data["name"])
     options = {"images": source.get("images"), **source.get("options", {})}
     has_lost_corrections = not source and run.confirmed()
     corrections = ["EARLIER_CORRECTIONS"] if has_lost_corrections else []
@@ -145,14 +145,23 @@ def _mark(path: Path) -> bytes:
 
 
 def check_suggestions_file(path: Path, overwrite: bool) -> None:
-    """Refuse a `path` of the wrong kind, or one that must not be replaced."""
+    """Refuse a `path` of the wrong kind, or one that must not be replaced.
+
+    Args:
+        overwrite: Whether to replace a file that the user made or edited.
+    """
     check_output(path, _mark(path), overwrite)
 
 
 def write_suggestions(
     path: Path, chosen: pd.DataFrame, run: RunFolder, model: Model, overwrite: bool
 ) -> None:
-    """Write a page to label the `chosen` images on, or a table with blanks to fill in."""
+    """Write a page to label the `chosen` images on, or a table with blanks to fill in.
+
+    Args:
+        path: The file.
+        overwrite: Whether to replace a file that the user made or edited.
+    """
     if _mark(path) == PAGE_MARK:
         content = _suggestion_page(chosen, run, model)
         step = "Open it in a browser."

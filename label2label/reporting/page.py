@@ -51,7 +51,12 @@ def prose(markdown: str) -> Markup:
 
 
 def pictures(pngs: list[bytes], caption: str) -> Markup:
-    """Small embedded pictures, side by side or on a narrow screen one below the other."""
+    """Small embedded pictures, side by side or on a narrow screen one below the other.
+
+    Args:
+        pngs: The pictures, as PNG files.
+        caption: The text below it.
+    """
     template = (
         '<figure><div class="panels">{% for data in files %}<img alt="" '
         'src="data:image/png;base64,{{ data }}">{% endfor %}</div>'
@@ -63,7 +68,12 @@ def pictures(pngs: list[bytes], caption: str) -> Markup:
 
 
 def picture(png: bytes, caption: str) -> Markup:
-    """An embedded picture."""
+    """An embedded picture.
+
+    Args:
+        png: The picture, as a PNG file.
+        caption: The text below it.
+    """
     template = (
         '<figure><div class="scroll"><img src="data:image/png;base64,{{ data }}" '
         'alt="{{ caption }}"></div><figcaption>{{ caption }}</figcaption></figure>'
@@ -97,7 +107,7 @@ def to_csv(table: pd.DataFrame) -> str:
     return csv_text([map(as_text, table.columns), *rows])
 
 
-def _two_places(value: Any) -> str:
+def _two_places(value: object) -> str:
     """A fraction with two decimals, and never as -0.00; anything else as it is."""
     return f"{value:z.2f}" if isinstance(value, float) else str(value)
 
@@ -129,7 +139,11 @@ def to_latex(table: pd.DataFrame) -> str:
 
 
 def downloads(table: pd.DataFrame, name: str) -> Markup:
-    """Links that hold the table itself, so the page still needs no other file."""
+    """Links that hold the table itself, so the page still needs no other file.
+
+    Args:
+        name: The name of its downloads.
+    """
     files = {"CSV": ("csv", "\ufeff" + to_csv(table)), "LaTeX": ("tex", to_latex(table))}
     return Markup(" · ").join(
         fragment(
@@ -143,10 +157,16 @@ def downloads(table: pd.DataFrame, name: str) -> Markup:
 
 
 def grid(table: pd.DataFrame, caption: str, name: str = "table") -> Markup:
-    """A table, with two decimals. The rows' names stay in view while the rest scrolls."""
+    """A table, with two decimals. The rows' names stay in view while the rest scrolls.
+
+    Args:
+        caption: The text below it.
+        name: The name of its downloads.
+    """
     first = "Row" if "Row" in table else table.columns[0]
     notes = [heading for heading in table if heading in _QUALIFIERS and heading != first]
-    shown, pinned = [h for h in table if h not in notes], {first: " name", "Verdict": " verdict"}
+    shown = [h for h in table if h not in notes]
+    pinned = {first: " name", "Verdict": " verdict"}
     columns = [
         (h, "number" * pd.api.types.is_numeric_dtype(table[h]) + pinned.get(h, "")) for h in shown
     ]
@@ -167,7 +187,12 @@ def grid(table: pd.DataFrame, caption: str, name: str = "table") -> Markup:
 
 # %% ../../nbs/lib/reporting/page.ipynb #e5088469
 def page(title: str, parts: list[Markup], home: str = "") -> str:
-    """A whole document, with a link to the index at `home`."""
+    """A whole document, with a link to the index at `home`.
+
+    Args:
+        title: Its heading.
+        parts: Its pieces of HTML, in order.
+    """
     html = render("page.html", title=title, parts=parts, home=home, checksum=BLANK_CHECKSUM)
     return signed(str(html).encode()).decode()
 

@@ -14,16 +14,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
-from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png  # noqa: F401 (it was defined here)
+from ..drawing.style import GREY, OURS, PUBLISHED, styled
 from ..runs.record import Record
 
 # %% ../../nbs/lib/reporting/plots.ipynb #2c5d52ee
 def listing(names: Sequence[str], label: str, line: float = 0.0) -> tuple[Figure, Any, np.ndarray]:
-    """Axes with one line per name, from the top down."""
+    """Axes with one line per name, from the top down.
+
+    Args:
+        names: The lines' names.
+        label: The title of the horizontal axis.
+    """
     figure = Figure(figsize=(8.5, 1.2 + len(names) * (line or (0.19 if len(names) > 15 else 0.32))))
-    axes, y = figure.subplots(), np.arange(len(names))
+    axes = figure.subplots()
+    y = np.arange(len(names))
     axes.set_yticks(y, names)
     axes.set(xlabel=label, ylim=(len(names) - 0.5, -0.5))
     axes.grid()
@@ -31,10 +39,26 @@ def listing(names: Sequence[str], label: str, line: float = 0.0) -> tuple[Figure
 
 
 def dots(
-    axes: Any, x: Any, y: Any, label: str, color: str, marker: str = "o", size: int = 36
+    axes: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    label: str,
+    color: str,
+    marker: str = "o",
+    size: int = 36,
 ) -> None:
-    """One series of points, for the figure's legend. `x` may have gaps."""
-    x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    """One series of points, for the figure's legend. `x` may have gaps.
+
+    Args:
+        axes: Where to draw.
+        y: Each point's line.
+        label: The series' name.
+        color: Its colour.
+        marker: Its shape, as Matplotlib names it.
+        size: Its area.
+    """
+    x = np.asarray(x, dtype=float)
+    y = np.asarray(y, dtype=float)
     style = {"color": color, "marker": marker, "s": size, "linewidth": 1.2 * (marker in "|x")}
     sns.scatterplot(x=x, y=y, label=label, legend=False, zorder=3, ax=axes, **style)
 
@@ -45,7 +69,11 @@ def _column(table: pd.DataFrame, start: str) -> pd.Series | None:
 # %% ../../nbs/lib/reporting/plots.ipynb #e5c8818c
 @styled
 def plot_gaps(verdicts: pd.DataFrame) -> Figure:
-    """Each claim's gap with its interval, beside the published gap."""
+    """Each claim's gap with its interval, beside the published gap.
+
+    Args:
+        verdicts: The result of `judge`.
+    """
     basis = verdicts.get("Basis", pd.Series("", verdicts.index))
     names = verdicts["Claim"] + [f" ({text.split(':')[0]})" * bool(text) for text in basis]
     wrapped = [textwrap.fill(name, 48) for name in names]
@@ -55,7 +83,9 @@ def plot_gaps(verdicts: pd.DataFrame) -> Figure:
     for chosen, colour, name in (~mixed, OURS, "Ours, 95 % interval"), (mixed, GREY, "Confounded"):
         axes.hlines(y[chosen], *verdicts[["95 % from", "95 % to"]][chosen].T.values, color=colour)
         dots(axes, verdicts["Ours, gap"][chosen], y[chosen], name, colour)
-    dots(axes, _column(verdicts, "Published"), y, "Published", PUBLISHED, "D")
+    published = _column(verdicts, "Published")
+    if published is not None:
+        dots(axes, published, y, "Published", PUBLISHED, "D")
     figure.legend(loc="outside upper right", ncols=3)
     return figure
 
@@ -66,9 +96,11 @@ def plot_attribute_errors(table: pd.DataFrame) -> Figure:
     ours = next(name for name in table if name.startswith("Ours"))
     table = table.iloc[:-1].sort_values(ours)
     figure, axes, y = listing(table["Attribute"].tolist(), "Test error, %")
-    if (published := _column(table, "Published")) is not None:
+    published = _column(table, "Published")
+    if published is not None:
         others = table.filter(like="Published").drop(columns=published.name)
-        cells, rows = others.to_numpy().ravel(), y.repeat(others.shape[1])
+        cells = others.to_numpy().ravel()
+        rows = y.repeat(others.shape[1])
         dots(axes, cells, rows, "Other published methods", GREY, "|")
         dots(axes, published, y, "Published Label2Label", PUBLISHED, "D", 18)
     spread = table["SD over seeds"].fillna(0)
@@ -83,7 +115,11 @@ def plot_attribute_errors(table: pd.DataFrame) -> Figure:
 
 @styled
 def plot_learning(runs: Mapping[str, Sequence[Record]]) -> Figure:
-    """The training loss and the validation mAP of several rows, each in a colour of its own."""
+    """The training loss and the validation mAP of several rows, each in a colour of its own.
+
+    Args:
+        runs: Each row's records, by its name.
+    """
     figure = Figure(figsize=(8.5, 3.2))
     left, right = figure.subplots(1, 2)
     colours = sns.color_palette("colorblind", len(runs))
@@ -108,7 +144,8 @@ def plot_curves(records: Sequence[Record]) -> Figure:
     left, right = figure.subplots(1, 2)
     metric = "error" if "error" in records[0]["validation"] else "mAP"
     for record in records:
-        history, name = record["history"], f"seed {record['spec']['seed']}"
+        history = record["history"]
+        name = f"seed {record['spec']['seed']}"
         steps, losses, _ = zip(*history["losses"], strict=True)
         sns.lineplot(x=steps, y=losses, label=name, ax=left)
         errors = [epoch["validation"].get(metric) for epoch in history["epochs"]]
@@ -124,7 +161,11 @@ def plot_curves(records: Sequence[Record]) -> Figure:
 # %% ../../nbs/lib/reporting/plots.ipynb #489a58c9
 @styled
 def plot_ratios(statistics: dict[str, Any]) -> Figure:
-    """How often each label is present, in each split."""
+    """How often each label is present, in each split.
+
+    Args:
+        statistics: The result of `data_statistics`.
+    """
     ratios = pd.DataFrame(statistics["positive_ratio"], statistics["labels"]).sort_values("train")
     figure, axes, y = listing(ratios.index.tolist(), "Present in this share of the known cells, %")
     bars = {"color": OURS, "alpha": 0.35, "label": "Training", "legend": False}
@@ -137,7 +178,11 @@ def plot_ratios(statistics: dict[str, Any]) -> Figure:
 
 @styled
 def plot_correlation(statistics: dict[str, Any]) -> Figure:
-    """The correlation of each pair of labels."""
+    """The correlation of each pair of labels.
+
+    Args:
+        statistics: The result of `data_statistics`.
+    """
     names = statistics["labels"]
     figure = Figure(figsize=(8.5, 7.6))
     axes = figure.subplots()

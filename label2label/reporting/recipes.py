@@ -31,7 +31,12 @@ from ..runs.spec import RunSpec
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #1b65efc3
 def search_table(trials: Trials, results: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
-    """A line for each trial, by the metric that the first one monitors."""
+    """A line for each trial, by the metric that the first one monitors.
+
+    Args:
+        trials: Each trial's settings, by its name.
+        results: Each trial's records, by its name.
+    """
     metric = next(r for records in results.values() for r in records)["spec"]["recipe"]["monitor"]
     means = {
         name: pd.Series([r["validation"].get(metric) for r in records], dtype=float).mean()
@@ -59,9 +64,14 @@ def search_table(trials: Trials, results: Mapping[str, Sequence[Record]]) -> pd.
 
 
 def search_finding(table: pd.DataFrame) -> str:
-    """The best trial, beside the start."""
+    """The best trial, beside the start.
+
+    Args:
+        table: The result of `search_table`.
+    """
     column = table.columns[3]
-    figures, what = table.set_index("Trial")[column], column.removeprefix("Ours, ")[:-2]
+    figures = table.set_index("Trial")[column]
+    what = column.removeprefix("Ours, ")[:-2]
     best = figures.idxmin() if "error" in what else figures.idxmax()
     if best == START:
         return f"No trial improves on the profile's {what} of {figures[best]:.2f} %."
@@ -74,9 +84,14 @@ def search_finding(table: pd.DataFrame) -> str:
 
 @styled
 def plot_search(table: pd.DataFrame) -> Figure:
-    """Each trial's figure against its training time, with a line from the trial that it changed."""
+    """Each trial's figure against its training time, with a line from the trial that it changed.
+
+    Args:
+        table: The result of `search_table`.
+    """
     figure = Figure(figsize=(8.5, 4))
-    axes, column = figure.subplots(), table.columns[3]
+    axes = figure.subplots()
+    column = table.columns[3]
     points = table.set_index("Trial")[["Minutes", column]]
     for name, earlier in zip(table["Trial"][1:], table["From"][1:], strict=True):
         axes.plot(*points.loc[[earlier, name]].to_numpy().T, color=OURS, alpha=0.25)
@@ -103,8 +118,14 @@ def _published(dataset: str) -> pd.Series:
 
 
 def recipe_table(dataset: str, crossed: Crossed) -> pd.DataFrame:
-    """A line for each profile and head."""
-    metric, published = main_metric(dataset), _published(dataset)
+    """A line for each profile and head.
+
+    Args:
+        dataset: A data set's name.
+        crossed: The records of `cross`, by profile and head.
+    """
+    metric = main_metric(dataset)
+    published = _published(dataset)
     lines = []
     for profile, heads in crossed.items():
         for head, records in heads.items():
@@ -123,12 +144,17 @@ def recipe_table(dataset: str, crossed: Crossed) -> pd.DataFrame:
 
 
 def recipe_budgets(crossed: Crossed) -> str:
-    """Each profile's recipe and hardware."""
+    """Each profile's recipe and hardware.
+
+    Args:
+        crossed: The records of `cross`, by profile and head.
+    """
     return " ".join(describe_budget(heads[METHOD] + heads[CONTROL]) for heads in crossed.values())
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #9f6bcaeb
 def _in_words(ours: Sequence[Record], rival: Sequence[Record], metric: str) -> str:
-    if (gap := advantage(ours, rival, metric)) is None:
+    gap = advantage(ours, rival, metric)
+    if gap is None:
         return "an amount that was not measured"
     a, b = paired_scores(ours, rival, metric)[..., 0].mean(1)
     seeds = f"{gap.seeds} seeds" if gap.seeds > 1 else "the one seed that both have"
@@ -152,8 +178,14 @@ def _unmatched(heads: dict[str, list[Record]]) -> str:
 
 
 def recipe_finding(dataset: str, crossed: Crossed) -> str:
-    """What the recipe gains over the other profile, and the method over the control."""
-    metric, (profile, *others) = main_metric(dataset), crossed
+    """What the recipe gains over the other profile, and the method over the control.
+
+    Args:
+        dataset: A data set's name.
+        crossed: The records of `cross`, by profile and head.
+    """
+    metric = main_metric(dataset)
+    profile, *others = crossed
     ours = crossed[profile][METHOD]
     gaps = {f"the {other} profile": crossed[other][METHOD] for other in others}
     gaps["the FC head with the same recipe"] = crossed[profile][CONTROL]
@@ -167,14 +199,22 @@ def recipe_finding(dataset: str, crossed: Crossed) -> str:
 # %% ../../nbs/lib/reporting/recipes.ipynb #652e638d
 @styled
 def plot_time(dataset: str, crossed: Crossed) -> Figure:
-    """Each run's test error against its training time."""
+    """Each run's test error against its training time.
+
+    Args:
+        dataset: A data set's name.
+        crossed: The records of `cross`, by profile and head.
+    """
     figure = Figure(figsize=(8.5, 3.8))
-    axes, colours = figure.subplots(), dict(zip(crossed, (OURS, GREY), strict=False))
+    axes = figure.subplots()
+    colours = dict(zip(crossed, (OURS, GREY), strict=False))
     for profile, (head, marker) in product(crossed, {METHOD: "o", CONTROL: "x"}.items()):
-        records, name = crossed[profile][head], f"{head}, {profile}"
+        records = crossed[profile][head]
+        name = f"{head}, {profile}"
         errors = values(records, "error")
         dots(axes, _minutes(records), errors, name, colours[profile], marker)
-    if main_metric(dataset) == "error" and METHOD in (published := _published(dataset)):
+    published = _published(dataset) if main_metric(dataset) == "error" else {}
+    if METHOD in published:
         axes.axhline(published[METHOD], color=PUBLISHED, label="Published Label2Label")
     axes.set(xlabel="Training minutes", ylabel="Test error, %", xlim=(0, None))
     axes.grid()

@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from ..data.manifests import OWN, read_manifest
+from ..data.manifests import read_manifest
 from ..experiments.rows import Row
 from ..experiments.study import Record, Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
@@ -54,8 +54,10 @@ def describe_data(data: dict[str, Any]) -> str:
 
 def describe_budget(records: Sequence[Record]) -> str:
     """The first record's recipe, the first head of each method, and what all of them ran on."""
-    spec, history = records[0]["spec"], records[0]["history"]
-    recipe, seeds = spec["recipe"], sorted({record["spec"]["seed"] for record in records})
+    spec = records[0]["spec"]
+    history = records[0]["history"]
+    recipe = spec["recipe"]
+    seeds = sorted({record["spec"]["seed"] for record in records})
     heads = {r["spec"]["method"]: r["spec"]["options"] for r in reversed(records)}.values()
     widths = {head["width"] for head in heads if head.get("width")}
     cut = -1 - recipe["stage"]
@@ -92,7 +94,8 @@ _BACKBONES = {
 def plain_budget(records: Sequence[Record]) -> str:
     """The first record's budget in a line, for a reader who has not seen the code."""
     first = records[0]
-    recipe, machine = first["spec"]["recipe"], first["history"]["provenance"][0]
+    recipe = first["spec"]["recipe"]
+    machine = first["history"]["provenance"][0]
     name = next((v for k, v in _BACKBONES.items() if k in recipe["backbone"]), recipe["backbone"])
     name += (
         ", frozen"
@@ -109,16 +112,20 @@ def plain_budget(records: Sequence[Record]) -> str:
         + (machine["device"] if is_gpu else f"{threads} CPU core{'s' * (threads > 1)}")
     )
 
-
+# %% ../../nbs/lib/reporting/report.ipynb #2f242bf0
 def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
-    """Warnings for the top of a report, such as that its data is synthetic or a pilot."""
+    """Warnings for the top of a report, such as that its data is synthetic or a pilot.
+
+    Args:
+        profile: A profile's name.
+    """
     found = []
     if data and data["synthetic"]:
         found.append(
             "The data is synthetic. Published figures are for real photos and cannot be "
             "compared with these."
         )
-    if data and data["name"].startswith(OWN) and data["missing_images"]:
+    if data and read_manifest(data["name"]).is_own and data["missing_images"]:
         found.append(f"{data['missing_images']:,} missing or broken images were left out.")
     elif data and data["missing_images"] > read_manifest(data["name"]).may_lack:
         found.append(
@@ -172,13 +179,19 @@ class Report(Document):
     def __init__(self, name: str, study: Study, variant: dict[str, Any] | None = None) -> None:
         super().__init__(name)
         check_index(study.folder)
-        self.study, self.variant = study, variant or {}
+        self.study = study
+        self.variant = variant or {}
         self.data: dict[str, Any] | None = None  # by default, that of the study's records
-        self.verdict_caption, self.headline = "", ""  # the second is for the top of the index
+        self.verdict_caption = ""
+        self.headline = ""  # for the top of the index
         self.file_prefix = f"{study.dataset}-{study.profile}-{name}"
 
     def plan(self, rows: Sequence[Row]) -> None:
-        """Say what has to be trained. The page mentions that only if runs stay missing."""
+        """Say what has to be trained. The page mentions that only if runs stay missing.
+
+        Args:
+            rows: The rows that the report needs.
+        """
         text = self.study.plan(rows)
         if not self.study.trains and self.study.missing(rows):
             self._execution().notes.append(text)
@@ -191,8 +204,14 @@ class Report(Document):
         seeds: pd.DataFrame | None = None,
         split: str = "test",
     ) -> None:
-        """The tables from `claims.judge` and `claims.seed_table`; they go to the top of the
-        page."""
+        """The tables from `claims.judge` and `claims.seed_table`; they go to the top of the page.
+
+        Args:
+            table: The result of `judge`.
+            caption: The text below it.
+            seeds: The result of `seed_table`.
+            split: The split that was measured, in words.
+        """
         leading = table.drop_duplicates(
             "Claim"
         )  # a matched comparison comes before the published one
@@ -208,7 +227,8 @@ class Report(Document):
             )
 
     def _runs(self) -> Markup:
-        if not (records := list(self.study.used.values())):
+        records = list(self.study.used.values())
+        if not records:
             return Markup()
         caption = "Minutes are by the clock, with whatever else the machine was doing."
         template = "<details><summary>The runs behind this report</summary>{{ runs }}</details>"
@@ -218,7 +238,8 @@ class Report(Document):
         """Where the page goes, so that it replaces none that says more."""
         study = self.study
         path = study.folder / study.dataset / str(study.profile) / f"{stem}.json"
-        if (html := path.with_suffix(".html")).is_file() and not is_unedited(html):
+        html = path.with_suffix(".html")
+        if html.is_file() and not is_unedited(html):
             study.say(f"{html} was edited or not written by label2label, and is kept.")
             return self._path(f"{stem}-local")
         earlier = read_json(path) if path.is_file() else {}

@@ -30,7 +30,8 @@ def _panels(names: Sequence[str], x: str, y: str) -> tuple[Figure, Any]:
         axes.set_title(textwrap.fill(name, 20, max_lines=2), fontsize=8.5)
     for axes in panels[len(names) :]:
         axes.set_axis_off()
-    figure.supxlabel(f"{x} %", fontsize=10), figure.supylabel(f"{y} %", fontsize=10)
+    figure.supxlabel(f"{x} %", fontsize=10)
+    figure.supylabel(f"{y} %", fontsize=10)
     return figure, panels
 
 
@@ -38,27 +39,45 @@ def _panels(names: Sequence[str], x: str, y: str) -> tuple[Figure, Any]:
 def plot_precision_recall(
     names: Sequence[str], scores: np.ndarray, truth: np.ndarray, thresholds: Sequence[float]
 ) -> Figure:
-    """Each label's curve, its threshold as a dot, and chance as a grey line."""
+    """Each label's curve, its threshold as a dot, and chance as a grey line.
+
+    Args:
+        names: The labels' names.
+        scores: The scores (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        thresholds: Each label's threshold.
+    """
     figure, panels = _panels(names, "Recall", "Precision")
     for axes, z, y, threshold in zip(panels, scores.T, truth.T, thresholds, strict=False):
-        z, y = z[y >= 0], y[y >= 0]
-        if (found := y[np.argsort(-z)].cumsum()).any():
-            recall, precision = found / found[-1], found / np.arange(1, len(y) + 1)
+        z = z[y >= 0]
+        y = y[y >= 0]
+        found = y[np.argsort(-z)].cumsum()
+        if found.any():
+            recall = found / found[-1]
+            precision = found / np.arange(1, len(y) + 1)
             axes.axhline(y.mean(), color=GREY, linewidth=0.8)
             sns.lineplot(x=recall, y=precision, estimator=None, sort=False, color=OURS, ax=axes)
-            if said := (z > threshold).sum():
+            said = (z > threshold).sum()
+            if said:
                 axes.plot(recall[said - 1], precision[said - 1], "o", color=PUBLISHED)
     return figure
 
 
 @styled
 def plot_calibration(names: Sequence[str], probabilities: np.ndarray, truth: np.ndarray) -> Figure:
-    """For five ranges of probability, how often the label was present. Area shows the count."""
+    """For five ranges of probability, how often the label was present. Area shows the count.
+
+    Args:
+        names: The labels' names.
+        probabilities: The probabilities (N, M).
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+    """
     figure, panels = _panels(names, "Predicted probability", "Share that is present")
     for axes, p, y in zip(panels, probabilities.T, truth.T[: len(names)], strict=False):
         ranges = pd.DataFrame({"p": p, "y": y})[y >= 0].groupby(np.minimum(5 * p[y >= 0] // 1, 4))
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
-        if len(means := ranges.mean()):
+        means = ranges.mean()
+        if len(means):
             sizes = 8 + 120 * ranges.size().to_numpy() / len(y)
             sns.scatterplot(
                 x=means["p"].to_numpy(), y=means["y"].to_numpy(), s=sizes, color=OURS, ax=axes
@@ -67,7 +86,13 @@ def plot_calibration(names: Sequence[str], probabilities: np.ndarray, truth: np.
 
 # %% ../../nbs/lib/reporting/review_parts.ipynb #19049907
 def result_finding(overall: pd.DataFrame, split: str, images: int) -> str:
-    """The result beside the majority baseline."""
+    """The result beside the majority baseline.
+
+    Args:
+        overall: The result of `Review.overall`.
+        split: The split that was measured, in words.
+        images: How many images it has.
+    """
     ours, baseline = overall.loc["mAP"]
     text = f"On {images:,} {split} images, the mAP is {ours:.2f} %, "
     text += f"where the majority baseline has {baseline:.2f} %."
@@ -80,7 +105,11 @@ def result_finding(overall: pd.DataFrame, split: str, images: int) -> str:
 
 
 def next_step_findings(steps: pd.DataFrame) -> list[str]:
-    """For each next step, the labels that need it, the weakest first."""
+    """For each next step, the labels that need it, the weakest first.
+
+    Args:
+        steps: The result of `Review.labels`.
+    """
     advice = {
         "add missing tags": "Tags seem to be missing for",
         "check labels": "Check the suspects of",

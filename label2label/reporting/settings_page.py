@@ -28,9 +28,11 @@ values that it had."""
 def _meaning(part: type[Options], name: str) -> str:
     owner = next(kind for kind in part.__mro__ if name in inspect.get_annotations(kind))
     source = inspect.getsource(owner)
-    if not (found := re.search(rf"# (.*)\.\n    {name}: |\n    {name}: .*  # (.*)", source)):
+    found = re.search(rf"# (.*)\.\n    {name}: |\n    {name}: .*  # (.*)", source)
+    if not found:
         raise ValueError(f"The setting {name} needs a comment.")
-    text, kind = found[1] or found[2], part.model_fields[name].annotation
+    text = found[1] or found[2]
+    kind = part.model_fields[name].annotation
     choices = f" ({', '.join(map(str, get_args(kind)))})" if get_origin(kind) is Literal else ""
     return text[0].upper() + text[1:] + choices
 

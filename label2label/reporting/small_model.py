@@ -25,7 +25,12 @@ def _line(name: str, metrics: Sequence[Mapping[str, float]]) -> dict[str, Any]:
 
 
 def student_table(alone: Seeds, taught: Seeds, taught_as: str) -> pd.DataFrame:
-    """Three lines: the small model alone, with its teacher, and that teacher."""
+    """Three lines: the small model alone, with its teacher, and that teacher.
+
+    Args:
+        taught: The taught student's figures for each seed.
+        taught_as: How it was taught, in words.
+    """
     lines = [
         _line(name, [each["test"] for each in seeds])
         | {"Minutes": sum(each["seconds"] for each in seeds) / len(seeds) / 60}
@@ -35,7 +40,11 @@ def student_table(alone: Seeds, taught: Seeds, taught_as: str) -> pd.DataFrame:
 
 
 def gap_in_words(table: pd.DataFrame) -> str:
-    """How much of the teacher's lead in a `student_table` the student makes up."""
+    """How much of the teacher's lead in a `student_table` the student makes up.
+
+    Args:
+        table: That table.
+    """
     alone, taught, teacher = table["Ours, mAP"]
     return (
         f"the small model has {alone:.2f} mAP alone and {taught:.2f} with its teacher, which has "
@@ -44,7 +53,11 @@ def gap_in_words(table: pd.DataFrame) -> str:
 
 
 def export_table(files: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
-    """Each export's test mAP, size and time, and its speed over the first one's."""
+    """Each export's test mAP, size and time, and its speed over the first one's.
+
+    Args:
+        files: The files of `time_exports`.
+    """
     table = pd.DataFrame(files).T.rename_axis("Row").reset_index()
     table["Times as fast"] = table["milliseconds"][0] / table["milliseconds"]
     names = {"mAP": "Ours, mAP", "megabytes": "MB", "milliseconds": "Milliseconds an image"}
@@ -53,9 +66,15 @@ def export_table(files: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
 
 @styled
 def plot_speed(table: pd.DataFrame) -> Figure:
-    """Test mAP against images a second, from an `export_table`."""
-    axes = (figure := Figure(figsize=(6.5, 3.2))).subplots()
-    rates, scores = 1000 / table["Milliseconds an image"], table["Ours, mAP"]
+    """Test mAP against images a second, from an `export_table`.
+
+    Args:
+        table: That table.
+    """
+    figure = Figure(figsize=(6.5, 3.2))
+    axes = figure.subplots()
+    rates = 1000 / table["Milliseconds an image"]
+    scores = table["Ours, mAP"]
     axes.scatter(rates, scores, s=60, color=[GREY, *[OURS] * (len(table) - 1)])
     for k, (name, size) in enumerate(zip(table["Row"], table["MB"], strict=True)):
         place = {"xytext": (0, -16 if k % 2 == 0 else 9), "textcoords": "offset points"}

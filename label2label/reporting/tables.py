@@ -25,12 +25,20 @@ from ..files import assets
 # %% ../../nbs/lib/reporting/tables.ipynb #7daedfe7
 @cache
 def read_published(name: str) -> pd.DataFrame:
-    """One file of `published/`."""
+    """One file of `published/`.
+
+    Args:
+        name: The file's name, without its extension.
+    """
     return pd.read_csv(assets() / "published" / f"{name}.csv")
 
 
 def published_table(comparison: Comparison, dataset: str) -> pd.DataFrame:
-    """A comparison's published cells on one data set: `row`, `backbone`, `metric` and `value`."""
+    """A comparison's published cells on one data set: `row`, `backbone`, `metric` and `value`.
+
+    Args:
+        dataset: A data set's name.
+    """
     cells = read_published(comparison.paper)
     cells = cells[
         (cells["source"] == comparison.source)
@@ -89,7 +97,11 @@ def metric_name(metric: str) -> str:
 
 
 def main_metric(dataset: str) -> str:
-    """The metric by which the paper ranks methods on a data set."""
+    """The metric by which the paper ranks methods on a data set.
+
+    Args:
+        dataset: A data set's name.
+    """
     if "attributes" not in read_manifest(dataset).tasks:
         return "mAP"
     return {"pa100k": "mA", "clothing": "attribute_accuracy"}.get(dataset, "error")
@@ -105,12 +117,16 @@ def resolve(metric: str, known: Iterable[str]) -> str:
 
 
 def values(records: Sequence[Record], metric: str, output: str = "final") -> pd.Series:
-    """A test metric for each record that has it."""
+    """A test metric for each record that has it.
+
+    Args:
+        output: Which of the head's outputs.
+    """
     return pd.Series(
         [r["test"]["metrics"].get(output, {}).get(metric) for r in records], dtype=float
     ).dropna()
 
-
+# %% ../../nbs/lib/reporting/tables.ipynb #d03fa03c
 def compare(
     study: Study,
     results: Results,
@@ -118,7 +134,11 @@ def compare(
     metric: str | None = None,
     own_aqn: bool = False,
 ) -> pd.DataFrame:
-    """One metric of a comparison: mean and spread over seeds, and the majority baseline."""
+    """One metric of a comparison: mean and spread over seeds, and the majority baseline.
+
+    Args:
+        own_aqn: Whether to add the figure of each model's own first stage.
+    """
     metric = metric or main_metric(study.dataset)
     reference = comparison.reference(study.dataset)
     cells = published_table(comparison, reference).query("metric == @metric")
@@ -150,7 +170,11 @@ def with_norm_named(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare_all(study: Study, results: Results, comparison: Comparison) -> pd.DataFrame:
-    """The table of `compare`, repeated for each metric that the paper gives on this data set."""
+    """The table of `compare`, repeated for each metric that the paper gives on this data set.
+
+    Args:
+        comparison: The named rows of one table.
+    """
     metrics = published_table(comparison, study.dataset)["metric"].unique()
     if len(metrics) < 2:
         return compare(study, results, comparison)
@@ -171,7 +195,11 @@ def layer_table(layers: dict[str, dict[str, Any]]) -> pd.DataFrame:
 
 # %% ../../nbs/lib/reporting/tables.ipynb #057516fa
 def precision_note(results: Results, comparison: Comparison) -> str:
-    """Which rows were trained in which precision, or nothing if all had the same."""
+    """Which rows were trained in which precision, or nothing if all had the same.
+
+    Args:
+        comparison: The named rows of one table.
+    """
     rows: dict[str, list[str]] = {}
     for name, row in comparison.rows.items():
         used = {start["precision"] for r in results[row] for start in r["history"]["provenance"]}

@@ -34,7 +34,11 @@ def _baseline(records: Sequence[Record], metric: str) -> float:
 
 
 def measured(results: Results, comparison: Comparison, pattern: str) -> pd.DataFrame:
-    """Each row's mean of the metrics that match `pattern`, with a baseline row below."""
+    """Each row's mean of the metrics that match `pattern`, with a baseline row below.
+
+    Args:
+        comparison: The named rows of one table.
+    """
     records = next(results[row] for row in comparison.rows.values() if results[row])
     keys = [key for key in records[0]["test"]["metrics"]["final"] if re.fullmatch(pattern, key)]
     keys.sort(key=lambda key: (key.startswith("gzsl"), key.endswith("mAP")))
@@ -56,7 +60,12 @@ def measured(results: Results, comparison: Comparison, pattern: str) -> pd.DataF
 
 
 def published_tagging(dataset: str, comparison: Comparison = TAGGING) -> pd.DataFrame:
-    """A published table for one data set; by default, the supplement's Table 1."""
+    """A published table for one data set; by default, the supplement's Table 1.
+
+    Args:
+        dataset: A data set's name.
+        comparison: The named rows of one table.
+    """
     cells = published_table(comparison, dataset)
     table = cells.pivot(index="row", columns="metric", values="value")
     table = table.reindex(
@@ -90,7 +99,12 @@ def per_label_table(results: Results) -> pd.DataFrame:
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #b275fbb4
 def localization(results: Results, comparison: Comparison, prefix: str = "") -> pd.DataFrame:
-    """For each row with attention: its localisation, the centre's, and the most it could reach."""
+    """For each row with attention: its localisation, the centre's, and the most it could reach.
+
+    Args:
+        comparison: The named rows of one table.
+        prefix: What begins the metrics' keys, such as "zsl_".
+    """
     columns = {
         "Ours, localisation mAP": "localization_mAP",
         "Always pointing at the centre": "localization_mAP_at_centre",
@@ -106,7 +120,11 @@ def localization(results: Results, comparison: Comparison, prefix: str = "") -> 
 
 
 def offset_effect(results: Results, comparison: Comparison) -> pd.DataFrame:
-    """For runs with `log_softmax`: ZSL mAP with it, without it, and from the offset alone."""
+    """For runs with `log_softmax`: ZSL mAP with it, without it, and from the offset alone.
+
+    Args:
+        comparison: The named rows of one table.
+    """
     outputs = {
         "Ours, with log-softmax": "final",
         "Raw scores, as in the paper": "raw",
@@ -141,7 +159,12 @@ def by_fold(records: Sequence[Record]) -> pd.DataFrame:
 
 @styled
 def plot_runs(results: Results, comparison: Comparison, metric: str) -> Figure:
-    """Every run of every row, and their means."""
+    """Every run of every row, and their means.
+
+    Args:
+        comparison: The named rows of one table.
+        metric: A metric's key, such as "mAP".
+    """
     metric = resolve(metric, _any_record(results)["test"]["metrics"]["final"])
     figure, axes, y = listing(list(comparison.rows), f"{metric_name(metric)}, %")
     runs = [values(results[row], metric) for row in comparison.rows.values()]
@@ -153,7 +176,11 @@ def plot_runs(results: Results, comparison: Comparison, metric: str) -> Figure:
 
 @styled
 def plot_validation(results: Results, comparison: Comparison) -> Figure:
-    """For each row, the validation score that chose each seed's weights, with a dot on its best."""
+    """For each row, the validation score that chose each seed's weights, with a dot on its best.
+
+    Args:
+        comparison: The named rows of one table.
+    """
     metric = _any_record(results)["spec"]["recipe"]["monitor"]
     n_rows = math.ceil(len(comparison.rows) / 3)
     figure = Figure(figsize=(8.5, 1.9 * n_rows))
@@ -173,15 +200,22 @@ def plot_validation(results: Results, comparison: Comparison) -> Figure:
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #abcbb496
 def winner_finding(results: Results, comparison: Comparison, metric: str) -> str:
-    """LESA's figure, and every row that is ahead of it."""
+    """LESA's figure, and every row that is ahead of it.
+
+    Args:
+        comparison: The named rows of one table.
+        metric: A metric's key, such as "mAP".
+    """
     record = _any_record(results)
     metric = resolve(metric, record["test"]["metrics"]["final"])
     means = pd.Series(
         {name: values(results[row], metric).mean() for name, row in comparison.rows.items()}
     )
-    if not (records := results[comparison.rows[LESA_NAME]]):
+    records = results[comparison.rows[LESA_NAME]]
+    if not records:
         return f"{LESA_NAME} was not measured."
-    ours, nothing = means[LESA_NAME], _baseline(records, metric)
+    ours = means[LESA_NAME]
+    nothing = _baseline(records, metric)
     against = f"Ranking the labels by their frequency gives {nothing:.2f}."
     if "random" in record["test"]:
         against = f"Random scores give {nothing:.2f}."
@@ -198,7 +232,11 @@ def winner_finding(results: Results, comparison: Comparison, metric: str) -> str
 
 
 def zero_shot_headline(results: Results, comparison: Comparison) -> str:
-    """LESA against its best-known rival on unseen labels, beside the published figures."""
+    """LESA against its best-known rival on unseen labels, beside the published figures.
+
+    Args:
+        comparison: The named rows of one table.
+    """
     ours = [
         values(results[comparison.rows[name]], "zsl_mAP").mean() for name in (LESA_NAME, "Fast0Tag")
     ]
@@ -212,7 +250,11 @@ def zero_shot_headline(results: Results, comparison: Comparison) -> str:
 
 
 def frequency_finding(results: Results, metrics: Sequence[str]) -> str:
-    """Whether every row of Table 1 beats ranking the labels by their frequency."""
+    """Whether every row of Table 1 beats ranking the labels by their frequency.
+
+    Args:
+        metrics: The metrics' keys.
+    """
     known = _any_record(results)["test"]["metrics"]["final"]
     losers = [
         f"{name} on {metric_name(metric)}"
@@ -226,7 +268,11 @@ def frequency_finding(results: Results, metrics: Sequence[str]) -> str:
 
 
 def offset_findings(table: pd.DataFrame) -> list[str]:
-    """Sentences on how much of the zero-shot mAP is due to our log-softmax, if it is on."""
+    """Sentences on how much of the zero-shot mAP is due to our log-softmax, if it is on.
+
+    Args:
+        table: The table that it sums up.
+    """
     return [
         "Every row's mAP here uses log-softmax scores, which is our addition. With the paper's "
         f"raw scores, LESA's ZSL mAP is {raw:.2f} and not {ours:.2f}. "
@@ -237,7 +283,12 @@ def offset_findings(table: pd.DataFrame) -> list[str]:
 
 
 def localization_finding(table: pd.DataFrame, labels: str) -> str:
-    """A sentence on whether LESA's attention localises better than the centre."""
+    """A sentence on whether LESA's attention localises better than the centre.
+
+    Args:
+        table: The table that it sums up.
+        labels: Which labels it is about, in words.
+    """
     if LESA_NAME not in set(table["Row"]):
         return "Localisation was not measured: it needs boxes."
     ours, centre, _ = table.set_index("Row").loc[LESA_NAME]

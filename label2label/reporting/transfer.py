@@ -35,8 +35,13 @@ def _line(name: str, records: Sequence[Record], output: str = "final") -> dict[s
 
 
 def result_table(rows: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
-    """The test metrics of each row, of the first one's heads and probe, and of the baseline."""
-    lines, first = [_line(*row) for row in rows.items()], next(iter(rows.values()))
+    """The test metrics of each row, of the first one's heads and probe, and of the baseline.
+
+    Args:
+        rows: Each row's records, by its name.
+    """
+    lines = [_line(*row) for row in rows.items()]
+    first = next(iter(rows.values()))
     lines[1:1] = [
         _line("Its heads alone", first, "heads"),
         _line("Its probe alone", first, "probe"),
@@ -49,7 +54,11 @@ def result_table(rows: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
 
 
 def choice_table(runs: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
-    """The validation figures of each profile's first run."""
+    """The validation figures of each profile's first run.
+
+    Args:
+        runs: Each profile's records.
+    """
     return pd.DataFrame(
         {"Row": name} | {f"Ours, {t}": records[0]["validation"][key] for key, t in _SHOWN.items()}
         for name, records in runs.items()
@@ -57,7 +66,11 @@ def choice_table(runs: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
 
 
 def choice_summary(choices: Sequence[Mapping[str, Sequence[Record]]]) -> pd.DataFrame:
-    """A line for each data set: both profiles' validation mAP, minutes and size, and the winner."""
+    """A line for each data set: both profiles' validation mAP, minutes and size, and the winner.
+
+    Args:
+        choices: The result of `default_choice` for each data set.
+    """
     lines = []
     for runs in sorted(choices, key=lambda runs: runs["best"][0]["data"]["title"]):
         first = {profile: records[0] for profile, records in runs.items()}
@@ -73,7 +86,12 @@ def choice_summary(choices: Sequence[Mapping[str, Sequence[Record]]]) -> pd.Data
 
 
 def choice_finding(summary: pd.DataFrame, images: int) -> str:
-    """Which profile to use, from `choice_summary`."""
+    """Which profile to use, from `choice_summary`.
+
+    Args:
+        summary: That table.
+        images: How many images the runs trained on.
+    """
     leads = summary["Ours, mAP of transfer"] - summary["Ours, mAP of best"]
     places = summary["Row"] + [f" ({lead:+.1f})" for lead in leads]
     outcomes = {
@@ -92,11 +110,16 @@ def choice_finding(summary: pd.DataFrame, images: int) -> str:
 
 
 def curve_table(curve: Mapping[str, Mapping[int | None, Sequence[Record]]]) -> pd.DataFrame:
-    """A line for each profile and number of images."""
+    """A line for each profile and number of images.
+
+    Args:
+        curve: The result of `learning_curve`.
+    """
     lines = []
     for profile, by_size in curve.items():
         for size, records in by_size.items():
-            splits, refit = records[0]["data"]["splits"], records[0]["spec"]["recipe"]["refit"]
+            splits = records[0]["data"]["splits"]
+            refit = records[0]["spec"]["recipe"]["refit"]
             images = size or splits["train"] + splits["val"] * refit
             lines.append({"Row": profile, "Training images": images} | _line(profile, records))
     return pd.DataFrame(lines).drop(columns="Ours, macro F1")
@@ -104,6 +127,7 @@ def curve_table(curve: Mapping[str, Mapping[int | None, Sequence[Record]]]) -> p
 
 @styled
 def plot_curve(table: pd.DataFrame) -> Figure:
+    """Accuracy, mA and mAP against the number of images, from a `table` of `curve_table`."""
     figure = Figure(figsize=(8.5, 3))
     for axes, name in zip(figure.subplots(1, 3), ("accuracy", "mA", "mAP"), strict=True):
         lines = {"hue": "Row", "palette": [OURS, GREY], "marker": "o", "legend": name == "mAP"}
@@ -121,6 +145,7 @@ def _gap(differences: np.ndarray) -> Gap:
 
 
 def known_table(measured: Sequence[dict[str, list[float]]]) -> pd.DataFrame:
+    """The error with and without known labels, from what was `measured` for each seed."""
     errors = {name: np.array([each[name] for each in measured]) for name in measured[0]}
     names = {
         "model": "Half known, to the model",
@@ -137,7 +162,11 @@ def known_table(measured: Sequence[dict[str, list[float]]]) -> pd.DataFrame:
 
 
 def open_table(lesa: Sequence[Record], taggers: Mapping[str, dict[str, Any]]) -> pd.DataFrame:
-    """mAP on the labels that LESA never trained on, and LESA's lead over each tagger."""
+    """mAP on the labels that LESA never trained on, and LESA's lead over each tagger.
+
+    Args:
+        taggers: The result of `untrained_tagger` for each named tagger.
+    """
 
     def series(test: Any, key: str) -> list[float]:
         return [test["metrics"]["final"][key], *test["without_block"][key]]
@@ -145,7 +174,8 @@ def open_table(lesa: Sequence[Record], taggers: Mapping[str, dict[str, Any]]) ->
     ours = np.array([series(record["test"], "open_mAP") for record in lesa])
     lines = [{"Row": "LESA, trained on the other labels", "Ours, mAP": ours[:, 0].mean()}]
     for name, tagger in taggers.items():
-        gap = _gap(ours - (theirs := series(tagger["unseen"], "zsl_mAP")))
+        theirs = series(tagger["unseen"], "zsl_mAP")
+        gap = _gap(ours - theirs)
         lead = {"LESA's lead": gap.mean, "95 % from": gap.low, "95 % to": gap.high}
         lines.append({"Row": name, "Ours, mAP": theirs[0]} | lead)
     lines.append({"Row": "Random scores", "Ours, mAP": lesa[0]["test"]["random"]["open_mAP"]})
@@ -153,5 +183,7 @@ def open_table(lesa: Sequence[Record], taggers: Mapping[str, dict[str, Any]]) ->
 
 
 def with_interval(line: pd.Series, column: str) -> str:
-    low, high = line["95 % from"], line["95 % to"]
+    """The `column` of a table's `line`, with its interval, in words."""
+    low = line["95 % from"]
+    high = line["95 % to"]
     return f"{line[column]:.2f} points (95 % interval: {low:.2f} to {high:.2f})"

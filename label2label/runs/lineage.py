@@ -28,7 +28,8 @@ def read_lineage(run: RunFolder) -> "pd.DataFrame":
     whether it is the run's `own`. Those come first, in the order of the run's split."""
     import pandas as pd
 
-    if not (path := run.folder / "lineage.safetensors").is_file():
+    path = run.files.lineage
+    if not path.is_file():
         return reconstructed_lineage(run)
     return pd.DataFrame(json.loads(load_arrays(path)[0]["columns"].tobytes()))
 
@@ -39,10 +40,8 @@ def find_images(table: LabelTable, lineage: "pd.DataFrame") -> np.ndarray:
     ranked = lineage.iloc[np.argsort(lineage["split"].map(SPLITS.index), kind="stable")[::-1]]
     by_hash = dict(zip(ranked["hash"], ranked.index, strict=True))
     rest = ranked[~ranked["hash"].isin(hashes)]  # a name that has moved to another picture is free
-    by_name, index = (
-        dict(zip(rest["image"], rest.index, strict=True)),
-        NameIndex(set(rest["image"])),
-    )
+    by_name = dict(zip(rest["image"], rest.index, strict=True))
+    index = NameIndex(set(rest["image"]))
     return np.array(
         [
             by_hash[own] if own in by_hash else by_name.get(index.find(name), -1)
@@ -61,12 +60,13 @@ def is_present(table: LabelTable, lineage: "pd.DataFrame") -> np.ndarray:
 def save_lineage(run: RunFolder, table: LabelTable, count: int, *earlier: RunFolder) -> None:
     """Store the images of `table` with their `count` folds, and those of the `earlier` runs: the
     one that it continues, and its teacher."""
-    train, fold = table.rows("train"), np.full(len(table.images), -1)
+    train = table.rows("train")
+    fold = np.full(len(table.images), -1)
     if count:
         fold[train] = folds(table.groups[train], count)
     columns = {"image": table.images.tolist(), "hash": content_hashes(table.paths())}
     columns |= {"split": table.split.tolist(), "fold": fold.tolist(), "own": [True] * len(fold)}
-    for old in (read_lineage(each) for each in earlier if (each.folder / "split.csv").is_file()):
+    for old in (read_lineage(each) for each in earlier if each.files.split.is_file()):
         # Each fold's head starts from the earlier one's, so a known group stays in its fold.
         before = np.append(old["fold"], -1)[find_images(table, old)]
         known = (fold >= 0) & (before >= 0) & (before < count)
@@ -77,4 +77,4 @@ def save_lineage(run: RunFolder, table: LabelTable, count: int, *earlier: RunFol
         absent = old[~is_present(table, old)].assign(own=False)
         columns = {name: own + absent[name].tolist() for name, own in columns.items()}
     encoded = json.dumps(columns).encode()
-    save_arrays(run.folder / "lineage.safetensors", {"columns": np.frombuffer(encoded, np.uint8)})
+    save_arrays(run.files.lineage, {"columns": np.frombuffer(encoded, np.uint8)})

@@ -57,15 +57,24 @@ _BY_METHOD: dict[str, dict[str, Any]] = {
 
 
 def first_defaults(part: type[BaseModel], method: str) -> dict[str, Any]:
-    """The first value of each setting of `part`; of one that is not listed, its default."""
+    """The first value of each setting of `part`; of one that is not listed, its default.
+
+    Args:
+        method: A method's name.
+    """
     first = FIRST_DEFAULTS | _BY_METHOD.get(method, {})
     today = part.model_construct().model_dump(mode="json")
     return {name: first.get(name, default) for name, default in today.items()}
 
 
 def departures(settings: BaseModel, method: str) -> dict[str, Any]:
-    """The settings that are not at their first default."""
-    first, values = first_defaults(type(settings), method), settings.model_dump(mode="json")
+    """The settings that are not at their first default.
+
+    Args:
+        method: A method's name.
+    """
+    first = first_defaults(type(settings), method)
+    values = settings.model_dump(mode="json")
     return {name: v for name, v in values.items() if name not in first or v != first[name]}
 
 # %% ../../nbs/lib/runs/older_formats.ipynb #12a558ce
@@ -81,7 +90,11 @@ def upgraded_notes(notes: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_weights(weights: dict[str, Any]) -> dict[str, Any]:
-    """Earlier `transfer` runs had one `blend` for all labels, and one weight for all names."""
+    """Earlier `transfer` runs had one `blend` for all labels, and one weight for all names.
+
+    Args:
+        weights: The tensors as they were stored.
+    """
     if "head.blend" not in weights:
         return weights
     upgraded = dict(weights)
@@ -94,8 +107,13 @@ def upgraded_weights(weights: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_export(notes: dict[str, Any]) -> dict[str, Any]:
-    """An export's metadata. Format 2 gave its tolerance in probabilities, where we need logits."""
-    if "failed" not in (check := notes["check"]):
+    """An export's metadata. Format 2 gave its tolerance in probabilities, where we need logits.
+
+    Args:
+        notes: The metadata as it was stored.
+    """
+    check = notes["check"]
+    if "failed" not in check:
         check = check | {"failed": [], "tolerance": 0.15 if check["tolerance"] > 0.01 else 0.01}
     return (
         {"usual_threshold": "f1", "find_face": False} | _with_value_range(notes) | {"check": check}
@@ -106,7 +124,8 @@ def reconstructed_lineage(run: RunFolder) -> "pd.DataFrame":
     """Formats 1 and 2 stored no hashes. We compute them if the images are still where they were."""
     import pandas as pd
 
-    (names, split), count = run.split(), run.identity["spec"]["recipe"].get("folds")
+    names, split = run.split()
+    count = run.identity["spec"]["recipe"].get("folds")
     images = pd.DataFrame({"image": names, "hash": "", "split": split, "fold": -1, "own": True})
     with suppress(UserError):
         table = run.table()

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from ..data.manifests import OWN
+from ..data.manifests import read_manifest
 from ..errors import unknown
 from ..files import assets
 from ..models.registry import all_methods
@@ -104,6 +104,7 @@ MANY_IMAGES: Settings = {"head_images": 96_000}  # as many as 3,000 steps can dr
 UNMIRRORED: Settings = {"flip": False, "mirror": False}
 IMAGE_TEXT = "hf:google/siglip-base-patch16-224"
 
+# %% ../../nbs/lib/runs/profiles.ipynb #06bc3956
 PROFILES: dict[str, dict[str, Settings]] = {
     "smoke": {
         "base": _TINY | {"steps": 30},
@@ -136,7 +137,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
         **{f"corel5k, {method}": {"head_lr": 2e-3} for method in ("fast0tag", "cnn_rnn")},
         "nuswide": _TAGS_CPU | {"epochs": 2},
         "openimages": _TAGS_CPU | _ZERO_SHOT | {"epochs": 1, "checks": 10},
-        OWN: {
+        "own": {
             "size": 128,
             "draft": True,
             "shift": 4,
@@ -170,7 +171,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "lfwa, query2label": {"lr": 8e-3, "head_lr": 1e-3},
         "toy": _TINY | {"flip": False, "mirror": False, "shift": 1, "epochs": 12},
         # A user who marks rows as `val` expects them to be held out.
-        OWN: {"size": 128, "draft": True, "fewest_steps": 150, "refit": False},
+        "own": {"size": 128, "draft": True, "fewest_steps": 150, "refit": False},
     },
     "transfer": {
         "base": _SCALED
@@ -263,7 +264,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "voc2007": {"epochs": 12, "monitor": "f1@3"},
         "voc2007, zero-shot": {"log_softmax": True},
         "toy": _TINY | {"crop": 1.0, "epochs": 2},
-        OWN: {"vectors": "sentence"},
+        "own": {"vectors": "sentence"},
     },
     "paper": {
         "base": {
@@ -302,14 +303,18 @@ PROFILES: dict[str, dict[str, Settings]] = {
         | _ZERO_SHOT
         | {"epochs": 2, "monitor": "mAP", "patience": 2, "vectors": "sentence"},
         "toy": {"vectors": "hashed"},
-        OWN: {"vectors": "sentence"},
+        "own": {"vectors": "sentence"},
     },
 }
 
 # %% ../../nbs/lib/runs/profiles.ipynb #05ea446c
 def check_keys(parts: dict[str, Settings]) -> None:
-    """Refuse a key that is not "base", a data set, a method, or "data set, method"."""
-    datasets = [path.stem for path in (assets() / "data_manifests").glob("*.yaml")] + [OWN]
+    """Refuse a key that is not "base", a data set, a method, or "data set, method".
+
+    Args:
+        parts: One profile's entries.
+    """
+    datasets = [path.stem for path in (assets() / "data_manifests").glob("*.yaml")] + ["own"]
     methods = [*all_methods(), "zero-shot"]
     valid = ["base", *datasets, *methods[:-1], *(f"{d}, {m}" for d in datasets for m in methods)]
     for key in parts.keys() - set(valid):
@@ -317,7 +322,11 @@ def check_keys(parts: dict[str, Settings]) -> None:
 
 # %% ../../nbs/lib/runs/profiles.ipynb #30b6fd53
 def default_method(profile: str | None) -> str:
-    """The method that `train` takes when none is named."""
+    """The method that `train` takes when none is named.
+
+    Args:
+        profile: A profile's name.
+    """
     return "fc" if profile == "small" else "label2label"
 
 
@@ -325,9 +334,13 @@ def default_profile(dataset: str, for_report: bool = False, cuda: bool | None = 
     """`paper` with CUDA and `cpu` without; the toy data has a small recipe of its own in `cpu`.
 
     A user's own files get `transfer`, except in a report, whose rows must keep the papers' models.
+
+    Args:
+        dataset: A data set's name.
+        for_report: Whether a report asks.
     """
     cuda = torch.cuda.is_available() if cuda is None else cuda
-    if dataset.startswith(OWN) and not for_report:
+    if read_manifest(dataset).is_own and not for_report:
         return "transfer"
     return "paper" if dataset != "toy" and cuda else "cpu"
 
@@ -335,12 +348,19 @@ def default_profile(dataset: str, for_report: bool = False, cuda: bool | None = 
 def profile_settings(
     profile: str, dataset: str, method: str = "", zero_shot: bool = False
 ) -> Settings:
-    """What a profile sets for a data set."""
+    """What a profile sets for a data set.
+
+    Args:
+        dataset: A data set's name.
+        method: A method's name.
+        zero_shot: Whether some labels are left unseen.
+    """
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
-    check_keys(parts := PROFILES[profile])
-    if dataset.startswith(OWN):
-        settings = parts["base"] | parts.get(OWN, {}) | UNMIRRORED
+    parts = PROFILES[profile]
+    check_keys(parts)
+    if read_manifest(dataset).is_own:
+        settings = parts["base"] | parts.get("own", {}) | UNMIRRORED
     else:
         settings = parts["base"] | parts.get(dataset, {})
     settings |= parts.get(method, {}) | parts.get(f"{dataset}, {method}", {})

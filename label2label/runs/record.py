@@ -38,7 +38,11 @@ class History:
         self.losses[-1] = [step, mean + (loss - mean) / (count + 1), count + 1]
 
     def merits(self, monitor: str) -> list[float]:
-        """The monitored validation metric of each epoch, signed so that higher is better."""
+        """The monitored validation metric of each epoch, signed so that higher is better.
+
+        Args:
+            monitor: That metric's key.
+        """
         sign = -1 if monitor == "error" else 1
         return [sign * epoch["validation"][monitor] for epoch in self.epochs if epoch["validation"]]
 
@@ -66,10 +70,10 @@ class Record(TypedDict):
     plan: str  # the key without the data
     parent: str | None
     spec: dict[str, Any]  # see `RunSpec.to_json`
-    data: dict[str, Any]  # see `data.registry.describe`
+    data: dict[str, Any]  # see `data.checks.describe`
     metrics_revision: NotRequired[int]
     parameters: int
-    history: dict[str, Any]  # see `training.loop.History`
+    history: dict[str, Any]  # see `History`
     validation: dict[str, Any]
     teacher: NotRequired[dict[str, Any]]  # a student's teacher: its profile and its metrics
     test: TestSummary  # None in a run that was only tuned, which no table of results reads
@@ -81,7 +85,11 @@ def is_current(record: Record) -> bool:
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
-    """A `run.json` or a record, unless a newer package wrote it."""
+    """A `run.json` or a record, unless a newer package wrote it.
+
+    Args:
+        path: The file.
+    """
     content = read_json(path)
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise UserError(f"{path} was not written by label2label.")
@@ -94,4 +102,5 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 
 def read_record(path: Path) -> Record:
+    """The record in the file at `path`."""
     return cast(Record, read_versioned(path))

@@ -11,20 +11,20 @@ from ..models.registry import OPEN_VOCABULARY, head_type
 
 # %% ../../nbs/lib/runs/released_code.ipynb #29587553
 RELEASED_CODE: dict[str, str] = {
-    "fc": "dbcb0ad1e51ad89c",
-    "aqn": "4312e4acda6efb70",
-    "label2label": "95a18bf2201bcd46",
-    "reconstruction": "6dd9bb4af2444668",
-    "ctran": "48352a0dbd5ca1f5",
-    "query2label": "b55ba1e79fe58eed",
-    "lesa": "fac93245b36945cb013c27655dddda96",
-    "attention_per_label": "d96f0aa84462646d",
-    "attention_per_cluster": "8124c4f6f2f80d79",
-    "warp": "67c427c8cd73096d",
-    "wsabie": "fc555ac7361b2dcc",
-    "fast0tag": "baa0100ef23f53b0",
-    "cnn_rnn": "50d31e951e99d647",
-    "ml_decoder": "ff8c8982df87c23d",
+    "fc": "5afb45560b81da5b",
+    "aqn": "622a5498be1eca08",
+    "label2label": "04b314fe1f273caa",
+    "reconstruction": "0d1b95c12e3438fc",
+    "ctran": "26078dcec12fc4dd",
+    "query2label": "25c3d300fce00a4a",
+    "lesa": "cb25efd248c18ec7e13705fafa0b790e",
+    "attention_per_label": "d2dda4d4208a4c5a",
+    "attention_per_cluster": "d192677c02c4a778",
+    "warp": "b0893ac80628f081",
+    "wsabie": "b75d6443261983ca",
+    "fast0tag": "d3ec6cf9e54c5cda",
+    "cnn_rnn": "8827b6c97fcf8848",
+    "ml_decoder": "85dfed37d5a196ef",
 }
 _source_digests: dict[str, str] = {}  # by the digest of the bytecode, since reading source is slow
 

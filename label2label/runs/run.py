@@ -20,7 +20,6 @@ from ..models.network import Network
 from ..models.registry import all_methods
 from .folder import RunFolder
 from .older_formats import upgraded_notes, upgraded_weights
-from .record import FORMAT  # noqa: F401 (it was defined here)
 from .released_code import code_of
 from .spec import RunSpec
 from .storage import load_tensors, save_shared, save_tensors
@@ -40,18 +39,21 @@ class Run(RunFolder):
 
     def weights_digest(self) -> str:
         """A hash that identifies the weights."""
-        with (self.folder / "weights.safetensors").open("rb") as file:
+        with self.files.weights.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
     def weights(self) -> tuple[dict[str, torch.Tensor], Any]:
         """The network's tensors, and the notes that say what network it is."""
         advice = "Repeat its training command, which trains it again."
-        if self.identity and not (path := self.folder / "weights.safetensors").is_file():
+        path = self.files.weights
+        if self.identity and not path.is_file():
             raise UserError(f"{self.folder} has no weights. {advice}")
         try:
             weights, notes = load_tensors(path)
-            if digest := notes.get("backbone_digest"):
-                frozen, stored = load_tensors(path := self.folder / "backbone.safetensors")
+            digest = notes.get("backbone_digest")
+            if digest:
+                path = self.files.backbone
+                frozen, stored = load_tensors(path)
                 if stored != digest:
                     raise UserError(f"{path} belongs to another run.")
                 weights = frozen | weights
@@ -75,14 +77,17 @@ class Run(RunFolder):
         if spec.recipe.freeze_backbone:
             frozen = {name: state.pop(name) for name in list(state) if name.startswith("backbone.")}
             notes["backbone_digest"] = digest = weights_digest(network.backbone)
-            save_shared(self.folder / "backbone.safetensors", frozen, digest)
-        save_tensors(self.folder / "weights.safetensors", state, notes)
+            save_shared(self.files.backbone, frozen, digest)
+        save_tensors(self.files.weights, state, notes)
 
     def load_network(self) -> tuple[Network, RunSpec, LabelSpace]:
         """The trained network in eval mode, its settings and its labels. Nothing is downloaded."""
         return self.network_of(*self.weights())
 
-    def network_of(self, weights: Any, notes: Any) -> tuple[Network, RunSpec, LabelSpace]:
+    def network_of(
+        self, weights: dict[str, torch.Tensor], notes: dict[str, Any]
+    ) -> tuple[Network, RunSpec, LabelSpace]:
+        """Build the network from the `weights` and `notes` that `weights()` gives."""
         method = notes["spec"]["method"]
         if method not in all_methods() and "needs" in self.identity:
             raise UserError(

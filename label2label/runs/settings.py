@@ -11,6 +11,7 @@ import math
 import re
 from typing import Annotated, Any, Literal, Self
 
+from numpy.typing import ArrayLike
 from pydantic import (
     BeforeValidator,
     Field,
@@ -28,14 +29,14 @@ from ..models.backbones import BackboneOptions
 from ..models.interface import Options
 
 # %% ../../nbs/lib/runs/settings.ipynb #f8a7c82b
-def _square(size: Any) -> Any:
+def _square(size: object) -> Any:
     if isinstance(size, str):  # 128x64
         size = re.split(r"\s*[xX×,]\s*", size.strip("() "))
         return size * 2 if len(size) == 1 else size
     return (size, size) if isinstance(size, int) else size
 
 
-def _range(given: Any) -> Range | None:
+def _range(given: ArrayLike | None) -> Range | None:
     return None if given is None else parse_range(given)
 
 
@@ -132,14 +133,17 @@ class Recipe(BackboneOptions):
         return Augmentation(self.flip, self.randaugment, self.mixup, self.randaugment_ops)
 
     def steps_per_epoch(self, images: int) -> int:
+        """The steps in one pass over that many training `images`."""
         return math.ceil(images / self.batch_size)
 
     def total_steps(self, images: int) -> int:
+        """The steps of a whole run on that many training `images`."""
         steps = max(self.epochs * self.steps_per_epoch(images), self.fewest_steps)
         steps = self.steps or min(steps, self.most_steps or steps)
         return math.ceil(steps * self.init_share) if self.init else steps
 
     def steps_per_check(self, images: int) -> int:
+        """The steps between two validations, with that many training `images`."""
         return (
             math.ceil(self.total_steps(images) / self.checks)
             if self.checks

@@ -113,7 +113,11 @@ class RunSpec:
         )
 
     def is_run(self, stored: Mapping[str, Any], table: LabelTable) -> bool:
-        """Whether a `run.json` or a record is that of this run on `table`."""
+        """Whether a `run.json` or a record is that of this run on `table`.
+
+        Args:
+            stored: The content of either.
+        """
         if stored["key"] not in (self.key(table), self.first_key(table)):
             return False
         learned = [table.labels[j] for j in table.seen(self.recipe.zero_shot)]
@@ -138,7 +142,8 @@ class RunSpec:
 
     def as_split(self, table: LabelTable) -> LabelTable:
         """Apply `most_images` and `refit` to the split of `table`."""
-        if most := self.recipe.most_images:
+        most = self.recipe.most_images
+        if most:
             train = table.rows("train")
             unused = np.delete(train, first_drawn(table.images[train], most))
             table = table.take(np.delete(np.arange(len(table.images)), unused))
@@ -158,9 +163,14 @@ class RunSpec:
     def build(
         self, labels: LabelSpace, download: bool = True, config: dict[str, Any] | None = None
     ) -> Network:
-        """A new network; without `download`, its backbone is not pretrained."""
+        """A new network; without `download`, its backbone is not pretrained.
+
+        Args:
+            config: A stored configuration of the backbone, to use in place of the hub's.
+        """
         backbone = Backbone(self.recipe, self.recipe.size, download, config)
-        head, one_of = self.build_head(labels, backbone), None
+        head = self.build_head(labels, backbone)
+        one_of = None
         if labels.choices and head.gives == "logit":
             places = choice_places(labels.names, labels.choices).values()
             one_of = OneOf(len(labels), [each.tolist() for each in places])
@@ -225,8 +235,15 @@ def specify(
     seed: int = 0,
     settings: Settings | None = None,
 ) -> RunSpec:
-    """Make the specification that a profile describes, amended by `settings`."""
-    profile, given = profile or default_profile(dataset), settings or {}
+    """Make the specification that a profile describes, amended by `settings`.
+
+    Args:
+        dataset: A data set's name.
+        method: A method's name.
+        seed: The seed of all that is random in the run.
+    """
+    profile = profile or default_profile(dataset)
+    given = settings or {}
     parts: list[type[Options]] = [
         Recipe,
         Runtime,
@@ -239,7 +256,8 @@ def specify(
     if not 0 <= seed < 2**32:
         raise UserError(f"The seed must be between 0 and 2**32 - 1, not {seed}.")
 
-    head, zero_shot = head_type(method), given.get("zero_shot") is not None
+    head = head_type(method)
+    zero_shot = given.get("zero_shot") is not None
     if zero_shot and not issubclass(head, VectorHead):
         able = ", ".join(
             name for name, kind in all_methods().items() if issubclass(kind, VectorHead)
@@ -264,7 +282,8 @@ def specify(
     if first_revision_suffices(str(merged["backbone"])):
         merged["backbone_revision"] = 1
 
-    recipe, parent = _take(Recipe, merged), None
+    recipe = _take(Recipe, merged)
+    parent = None
     if recipe.parent:
         parent = specify(dataset, recipe.parent, profile, seed, given | {"parent": None})
     if recipe.folds and head.gives == "score":

@@ -31,8 +31,12 @@ def _checksum(arrays: Mapping[str, np.ndarray]) -> str:
     return f"{total:08x}"
 
 
-def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Any = None) -> None:
-    """Write named arrays, and `notes` as JSON."""
+def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: object = None) -> None:
+    """Write named arrays, and `notes` as JSON.
+
+    Args:
+        path: The file.
+    """
     plain = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with atomic(path) as temporary:
         try:
@@ -43,7 +47,11 @@ def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Any = None)
 
 
 def load_notes(path: Path) -> Any:
-    """The notes of a file, without reading its arrays."""
+    """The notes of a file, without reading its arrays.
+
+    Args:
+        path: The file.
+    """
     try:
         with safe_open(path, "np") as file:
             return json.loads((file.metadata() or {}).get("notes", "null"))
@@ -52,10 +60,15 @@ def load_notes(path: Path) -> Any:
 
 
 def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
-    """The arrays and the notes of a file."""
+    """The arrays and the notes of a file.
+
+    Args:
+        path: The file.
+    """
     try:
         with safe_open(path, "np") as file:
-            names, metadata = file.keys(), file.metadata() or {}
+            names = file.keys()
+            metadata = file.metadata() or {}
             # Copies: an array that is mapped from the file would keep Windows from replacing it.
             arrays = {name: file.get_tensor(name).copy() for name in names}
     except (OSError, SafetensorError, TypeError) as error:
@@ -65,8 +78,12 @@ def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
     return arrays, json.loads(metadata.get("notes", "null"))
 
 # %% ../../nbs/lib/runs/storage.ipynb #6f82e3c7
-def save_tensors(path: Path, tensors: Mapping[str, "Tensor"], notes: Any = None) -> None:
-    """Write named tensors, and `notes` as JSON."""
+def save_tensors(path: Path, tensors: Mapping[str, "Tensor"], notes: object = None) -> None:
+    """Write named tensors, and `notes` as JSON.
+
+    Args:
+        path: The file.
+    """
     save_arrays(path, {name: tensor.numpy(force=True) for name, tensor in tensors.items()}, notes)
 
 
@@ -75,6 +92,9 @@ def save_shared(path: Path, tensors: Mapping[str, "Tensor"], digest: str) -> Non
 
     The file is a hard link to one in the cache, so the disk holds it once. Unlike a symbolic link,
     it survives the cache, and a copy of its folder is whole.
+
+    Args:
+        path: The file.
     """
     common = cache_folder() / "backbones" / f"{digest}.safetensors"
     try:
@@ -90,7 +110,11 @@ def save_shared(path: Path, tensors: Mapping[str, "Tensor"], digest: str) -> Non
 
 
 def load_tensors(path: Path) -> tuple[dict[str, "Tensor"], Any]:
-    """The tensors and the notes of a file."""
+    """The tensors and the notes of a file.
+
+    Args:
+        path: The file.
+    """
     import torch
 
     arrays, notes = load_arrays(path)

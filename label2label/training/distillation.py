@@ -37,14 +37,15 @@ from .scoring import score_files
 # %% ../../nbs/lib/training/distillation.ipynb #81c70335
 def _stored_scores(teacher: Run) -> dict[str, np.ndarray]:
     """The teacher's held-out scores, by the hash of the image."""
-    if not (teacher.folder / "lineage.safetensors").is_file():
+    if not teacher.files.lineage.is_file():
         return {}
-    lineage, labels = read_lineage(teacher), teacher.identity["data"]["labels"]
-    parts: dict[str, Any] = {
-        split: held_out[0]
-        for split, name in (("train", "out_of_fold"), ("val", "validation"))
-        if (held_out := teacher.held_out(name))
-    }
+    lineage = read_lineage(teacher)
+    labels = teacher.identity["data"]["labels"]
+    parts: dict[str, Any] = {}
+    for split, name in ("train", "out_of_fold"), ("val", "validation"):
+        held_out = teacher.held_out(name)
+        if held_out:
+            parts[split], _ = held_out
     if teacher.is_finished() and list(teacher.test_scores()[1]) == labels:
         parts["test"] = teacher.scores()["final"]
     found: dict[str, np.ndarray] = {}
@@ -58,7 +59,12 @@ def _stored_scores(teacher: Run) -> dict[str, np.ndarray]:
 def scores_of_run(
     run: Run, paths: list[Path], labels: tuple[str, ...], executor: str | None = None
 ) -> np.ndarray:
-    """A finished run's logits or scores (N, M) for `paths`; NaN for a label that it lacks."""
+    """A finished run's logits or scores (N, M) for `paths`; NaN for a label that it lacks.
+
+    Args:
+        labels: The labels to give scores for.
+        executor: The workers' settings, as JSON.
+    """
     scores = _stored_scores(run)
     hashes = content_hashes(paths)
     unscored = {key: path for key, path in zip(hashes, paths, strict=True) if key not in scores}
@@ -78,9 +84,10 @@ def scores_of_run(
 def check_teacher(teacher: Run, labels: tuple[str, ...]) -> None:
     """Refuse a teacher that is unfinished or knows none of `labels`; warn of any it lacks."""
     known = set(teacher.identity["data"]["labels"])
-    if not (teacher.folder / "weights.safetensors").is_file():
+    if not teacher.files.weights.is_file():
         raise UserError(f"The teacher {teacher.folder} is unfinished. Repeat its training command.")
-    if len(lacking := [name for name in labels if name not in known]) == len(labels):
+    lacking = [name for name in labels if name not in known]
+    if len(lacking) == len(labels):
         raise UserError(f"The teacher knows none of these labels. It has {some(sorted(known))}.")
     if lacking:
         message = f"The teacher does not know {some(lacking)}, so only your labels teach those."
@@ -88,7 +95,13 @@ def check_teacher(teacher: Run, labels: tuple[str, ...]) -> None:
 
 # %% ../../nbs/lib/training/distillation.ipynb #dc4a9bda
 def soft_targets(truth: np.ndarray, taught: np.ndarray, weight: float) -> np.ndarray:
-    """Blend the true labels (1, 0 or -1) with the teacher's probabilities, which may be NaN."""
+    """Blend the true labels (1, 0 or -1) with the teacher's probabilities, which may be NaN.
+
+    Args:
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        taught: The teacher's probabilities (N, M).
+        weight: The teacher's share.
+    """
     blended = np.where(truth == UNKNOWN, taught, (1 - weight) * truth + weight * taught)
     return np.where(np.isnan(taught), truth, blended).astype(np.float32)
 
@@ -136,7 +149,11 @@ def usable_unlabelled(paths: list[Path], table: LabelTable, teacher: Run) -> tup
 
 # %% ../../nbs/lib/training/distillation.ipynb #4a3cebd6
 def with_unlabelled(table: LabelTable, paths: tuple[Path, ...]) -> LabelTable:
-    """`table` with more training images, whose labels are all unknown."""
+    """`table` with more training images, whose labels are all unknown.
+
+    Args:
+        paths: The image files.
+    """
     names = np.array([str(path.absolute()) for path in paths], str)
     blank = np.full((len(paths), len(table.labels)), UNKNOWN, np.int8)
     return replace(
@@ -158,11 +175,11 @@ def fit_student(
     accelerator: Accelerator,
 ) -> tuple[History, LabelSpace]:
     """Train `network` in place on its teacher's targets. Return as `fit_end_to_end` does."""
-    teacher, table = teacher_of(spec), with_unlabelled(table, spec.unlabelled)
+    teacher = teacher_of(spec)
+    table = with_unlabelled(table, spec.unlabelled)
     taught = _probabilities(teacher, table, spec.runtime.executor)
     targets = soft_targets(table.truth("train")[:], taught, spec.recipe.teacher_weight)
-    checkpoint = run.folder / "checkpoint.safetensors"
-    return Trainer(network, spec, table, checkpoint, accelerator, targets).fit(), labels
+    return Trainer(network, spec, table, run.files, accelerator, targets).fit(), labels
 
 
 def teacher_of(spec: RunSpec) -> Run:
@@ -173,7 +190,8 @@ def teacher_of(spec: RunSpec) -> Run:
 
 def assess_teacher(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
     """The teacher's metrics on the student's validation and test images, if it knows all labels."""
-    teacher, found = teacher_of(spec), dict[str, Any]()
+    teacher = teacher_of(spec)
+    found = dict[str, Any]()
     splits = {"validation": "val"} | ({"test": "test"} if spec.runtime.score_test else {})
     if spec.recipe.refit or teacher.identity["spec"]["recipe"].get("refit"):
         del splits["validation"]  # one of the two has trained on those images

@@ -90,21 +90,23 @@ def read_through(
     backbone: Backbone, paths: list[Path], framing: Framing, dtype: torch.dtype
 ) -> Iterator[Tensor]:
     """Batches of features for `paths`: from the cache, or else computed and not stored."""
-    folder, digests = feature_folder(backbone, framing, dtype), file_digests(paths)
+    folder = feature_folder(backbone, framing, dtype)
+    digests = file_digests(paths)
     absent = [read_cached(_file(folder, digests, i)) is None for i in range(len(paths))]
     computed = _grids(backbone, list(compress(paths, absent)), framing, dtype)
 
     def grid(i: int) -> np.ndarray:
         if absent[i]:
             return next(computed)
-        if content := read_cached(_file(folder, digests, i)):
+        content = read_cached(_file(folder, digests, i))
+        if content:
             return np.frombuffer(content, np.float16).reshape(*backbone.grid, -1)
         return next(_grids(backbone, [paths[i]], framing, dtype))  # deleted since we looked
 
     for start in range(0, len(paths), _BATCH):
         yield stack([grid(i) for i in range(start, min(start + _BATCH, len(paths)))])
 
-
+# %% ../../nbs/lib/training/feature_cache.ipynb #a34a9873
 class Features:
     """The cached features (h, w, C) of `paths`, by position. Missing ones are computed, by the
     workers of any `executor`."""
@@ -118,11 +120,13 @@ class Features:
         executor: dict[str, Any] | None = None,
     ) -> None:
         self.executor = executor or {}
-        self.framing, self.shape = Framing(*backbone.grid), (*backbone.grid, backbone.channels)
+        self.framing = Framing(*backbone.grid)
+        self.shape = (*backbone.grid, backbone.channels)
         self.folder = feature_folder(backbone, framing, dtype)
         self.digests = file_digests(paths)
         self.source: Any = backbone, paths, framing, dtype
-        size, files = cache_bytes(backbone, 1) + CHECKSUM_BYTES, map(self.file, range(len(paths)))
+        size = cache_bytes(backbone, 1) + CHECKSUM_BYTES
+        files = map(self.file, range(len(paths)))
         self._complete(
             i for i, f in enumerate(files) if not f.is_file() or f.stat().st_size != size
         )
@@ -135,7 +139,8 @@ class Features:
         return len(self.digests) // 32
 
     def __getitem__(self, i: int) -> np.ndarray:
-        if (content := read_cached(self.file(i))) is None:
+        content = read_cached(self.file(i))
+        if content is None:
             self._repair()
             content = read_cached(self.file(i))
         if content is None:
@@ -146,6 +151,7 @@ class Features:
         return np.frombuffer(content, np.float16).reshape(self.shape)
 
     def file(self, i: int) -> Path:
+        """The file that holds the features of image `i`."""
         return _file(self.folder, self.digests, i)
 
     def _repair(self) -> None:
@@ -171,7 +177,8 @@ class Features:
 
     def _compute(self, missing: list[int]) -> None:
         backbone, paths, framing, dtype = self.source
-        if not (size := cache_bytes(backbone, len(missing))):
+        size = cache_bytes(backbone, len(missing))
+        if not size:
             return
         say(
             f"Caching the features of {len(missing):,} images ({len(paths) - len(missing):,} more "

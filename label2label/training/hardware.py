@@ -38,7 +38,11 @@ _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The dtype of the matrix products, for "auto", "bf16", "fp16" or "fp32"."""
+    """The dtype of the matrix products, for "auto", "bf16", "fp16" or "fp32".
+
+    Args:
+        precision: "auto", "fp32", "bf16" or "fp16".
+    """
     if precision != "auto":
         if precision not in _DTYPES:
             raise unknown("precision", precision, ["auto", *_DTYPES])
@@ -50,7 +54,11 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 
 def scoring_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The dtype for scoring a finished model. On a CPU, "auto" means fp32."""
+    """The dtype for scoring a finished model. On a CPU, "auto" means fp32.
+
+    Args:
+        precision: "auto", "fp32", "bf16" or "fp16".
+    """
     return choose_dtype(
         "fp32" if (precision, device.type) == ("auto", "cpu") else precision, device
     )
@@ -72,7 +80,9 @@ def _cpu_info(name: str) -> str:
 def keep_freed_memory() -> None:
     """Make glibc reuse large blocks; elsewhere, do nothing."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max, libc = -1, -4, ctypes.CDLL(None)
+        trim_threshold = -1
+        mmap_max = -4
+        libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 2**31 - 1)
 
@@ -81,7 +91,8 @@ def keep_freed_memory() -> None:
 def returning_freed_memory() -> Iterator[None]:
     """Make glibc give large freed blocks back, while whole weights are being copied."""
     if platform.libc_ver()[0] == "glibc":
-        mmap_max, libc = -4, ctypes.CDLL(None)
+        mmap_max = -4
+        libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 65_536)  # the default
         libc.malloc_trim(0)
     try:
@@ -91,7 +102,11 @@ def returning_freed_memory() -> Iterator[None]:
 
 # %% ../../nbs/lib/training/hardware.ipynb #b49acb64
 def tune(device: torch.device, precision: str) -> None:
-    """Set the process up for speed on `device`."""
+    """Set the process up for speed on `device`.
+
+    Args:
+        precision: "auto", "fp32", "bf16" or "fp16".
+    """
     if os.environ.get("IN_TEST") and "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(1)
     if device.type == "cpu":

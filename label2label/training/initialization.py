@@ -27,7 +27,11 @@ from ..runs.spec import RunSpec
 # %% ../../nbs/lib/training/initialization.ipynb #7fd732cf
 @torch.no_grad()
 def start_at_prior(head: Head, frequencies: Sequence[float]) -> None:
-    """Set each logit's bias to its label's log-odds; with a BatchNorm, that layer's bias."""
+    """Set each logit's bias to its label's log-odds; with a BatchNorm, that layer's bias.
+
+    Args:
+        frequencies: Each label's share of positives in training.
+    """
     layers: list[Any] = [
         part.norm or part for part in head.modules() if isinstance(part, Classifier)
     ]
@@ -44,7 +48,7 @@ def start_at_prior(head: Head, frequencies: Sequence[float]) -> None:
 def _shapes(spec: RunSpec, network: Network, labels: LabelSpace, count: int) -> dict[str, tuple]:
     vectors = None if labels.vectors is None else torch.ones(count, labels.vectors.shape[1])
     blank = LabelSpace(("",) * count, (0.5,) * count, vectors)
-    state = spec.build_head(blank, network.backbone).state_dict()  # type: ignore[arg-type]
+    state = spec.build_head(blank, network.backbone).state_dict()
     return {f"head.{name}": tuple(tensor.shape) for name, tensor in state.items()}
 
 
@@ -98,7 +102,11 @@ def take_over(
 
 # %% ../../nbs/lib/training/initialization.ipynb #c2f0ec66
 def name_taggers(network: Network, backbone: str, names: tuple[str, ...]) -> None:
-    """Give any tagger in `network` the vectors of `names` and of the background."""
+    """Give any tagger in `network` the vectors of `names` and of the background.
+
+    Args:
+        backbone: The SigLIP model whose text tower reads the names.
+    """
     for part in network.modules():
         if isinstance(part, Tagger):
             vectors = torch.from_numpy(label_vectors(names + BACKGROUND, backbone))
@@ -107,7 +115,8 @@ def name_taggers(network: Network, backbone: str, names: tuple[str, ...]) -> Non
 
 def first_network(spec: RunSpec, labels: LabelSpace, parent: Run | None, resumes: bool) -> Network:
     """Build the initial network. If it `resumes`, weights that a checkpoint has are skipped."""
-    recipe, earlier = spec.recipe, None
+    recipe = spec.recipe
+    earlier = None
     needed = recipe.freeze_backbone or not resumes
     if recipe.init and needed:
         if not spec.runtime.init_from:

@@ -8,7 +8,6 @@ __all__ = ['loader_workers', 'feed', 'size_at', 'shrink', 'check_growth']
 # %% ../../nbs/lib/training/loader.ipynb #4bacbd4a
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -19,6 +18,7 @@ from ..data.batches import Source, TrainingBatches
 from ..data.sparse import Cells
 from ..data.table import LabelTable
 from ..errors import UserError, cores
+from ..models.backbones import Backbone
 from ..runs.record import History
 from ..runs.settings import Recipe
 from ..runs.spec import RunSpec
@@ -41,8 +41,13 @@ def feed(
     """Yield the images and targets of the remaining steps, and note the wait in `history`.
 
     `values` are targets for the training images, to use in place of their true labels.
+
+    Args:
+        source: The resized images, or their cached features.
     """
-    recipe, rows, device = spec.recipe, table.training_rows(), accelerator.device
+    recipe = spec.recipe
+    rows = table.training_rows()
+    device = accelerator.device
     share = accelerator.process_index, accelerator.num_processes
     batches = TrainingBatches(
         source,
@@ -71,7 +76,11 @@ def feed(
 
 # %% ../../nbs/lib/training/loader.ipynb #62a549ac
 def size_at(recipe: Recipe, grid: tuple[int, int], progress: float) -> tuple[int, int]:
-    """The height and width once the share `progress` of training is done."""
+    """The height and width once the share `progress` of training is done.
+
+    Args:
+        grid: The rows and columns of the backbone's features at full size.
+    """
     share = recipe.grow_from + (1 - recipe.grow_from) * min(1, 1.5 * progress)
     height, width = (
         side * max(1, round(share * cells)) // cells
@@ -81,14 +90,18 @@ def size_at(recipe: Recipe, grid: tuple[int, int], progress: float) -> tuple[int
 
 
 def shrink(pixels: Tensor, size: tuple[int, int]) -> Tensor:
-    """A batch at a smaller size."""
+    """A batch at a smaller size.
+
+    Args:
+        pixels: The images (B, 3, H, W).
+    """
     if pixels.shape[2:] == size:
         return pixels
     return F.interpolate(pixels.float(), size, mode="bilinear", antialias=True)
 
 # %% ../../nbs/lib/training/loader.ipynb #95aa6b9b
 @torch.no_grad()
-def check_growth(backbone: Any, recipe: Recipe) -> None:
+def check_growth(backbone: Backbone, recipe: Recipe) -> None:
     """Refuse a recipe whose first images `backbone` cannot read."""
     height, width = size_at(recipe, backbone.grid, 0)
     try:

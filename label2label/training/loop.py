@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,12 +23,12 @@ from ..data.table import LabelTable
 from ..errors import UserError
 from ..evaluation.summary import rounded
 from ..files import write_json
-from ..models.backbones import Backbone
 from ..models.distributed import whole_batch
 from ..models.fast.copies import training_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..progress import progress
+from ..runs.folder import RunFiles
 from ..runs.record import History
 from ..runs.run import Run
 from ..runs.spec import RunSpec
@@ -54,8 +54,12 @@ class Stepper:
         dtype: torch.dtype,
         accelerator: Accelerator,
     ) -> None:
-        self.spec, self.optimizer, self.history = spec, optimizer, history
-        self.total, self.dtype, self.accelerator = total, dtype, accelerator
+        self.spec = spec
+        self.optimizer = optimizer
+        self.history = history
+        self.total = total
+        self.dtype = dtype
+        self.accelerator = accelerator
         self.scaler = GradScaler(accelerator.device.type, enabled=dtype == torch.float16)
         if history.scaler:
             self.scaler.load_state_dict(history.scaler)
@@ -63,7 +67,10 @@ class Stepper:
         self.recent_loss = math.nan  # the mean of the losses that were last read
 
     def step(self, model: torch.nn.Module, images: Tensor, targets: Tensor) -> None:
-        history, recipe, start = self.history, self.spec.recipe, time.perf_counter()
+        """Update `model` on one batch of `images` and their `targets`."""
+        history = self.history
+        recipe = self.spec.recipe
+        start = time.perf_counter()
         entropy = [self.spec.seed, 2, history.step, self.accelerator.process_index]
         seed = int(np.random.default_rng(entropy).integers(2**63))
         torch.default_generator.manual_seed(seed)
@@ -75,14 +82,17 @@ class Stepper:
 
         count = self.accelerator.num_processes
         with whole_batch(count) if count > 1 or recipe.batch_size == 1 else nullcontext():
-            batch = images, targets, self.dtype, recipe.clip_norm, self.scaler
-            self.unread.append(take_step(model, self.optimizer, *batch))
+            loss = take_step(
+                model, self.optimizer, images, targets, self.dtype, recipe.clip_norm, self.scaler
+            )
+        self.unread.append(loss)
         history.step += 1
         history.step_seconds += time.perf_counter() - start
 
     def read_losses(self) -> float:
         """Wait for the steps so far, note their losses, and return the last."""
-        history, start = self.history, time.perf_counter()
+        history = self.history
+        start = time.perf_counter()
         losses = self.accelerator.reduce(torch.stack(self.unread), "mean").tolist()
         for step, loss in enumerate(losses, start=history.step - len(losses) + 1):
             if not math.isfinite(loss):
@@ -102,7 +112,8 @@ def _end_epoch(
     history: History, network: Network, spec: RunSpec, table: LabelTable, dtype: torch.dtype
 ) -> None:
     """Validate, and note which epoch's weights are to be kept."""
-    recipe, validation = spec.recipe, {}
+    recipe = spec.recipe
+    validation = {}
     if not recipe.refit:
         measured = measure(network, spec, table, "val", dtype)
         if measured.get(recipe.monitor) is None:
@@ -113,7 +124,8 @@ def _end_epoch(
     if spec.runtime.watch_test and spec.runtime.score_test:
         watched = measure(network, spec, table, "test", dtype)
         history.epochs[-1]["watched_test_error"] = watched.get("error")
-    merits, epoch = history.merits(recipe.monitor), len(history.epochs)
+    merits = history.merits(recipe.monitor)
+    epoch = len(history.epochs)
     history.kept_epoch = int(np.argmax(merits)) + 1 if recipe.keep == "best" else epoch
 
 # %% ../../nbs/lib/training/loop.ipynb #135523a7
@@ -122,9 +134,15 @@ def save_checkpoint(
     network: torch.nn.Module,
     optimizer: torch.optim.Optimizer,
     best: Mapping[str, Tensor],
-    history: Any,
+    history: dict[str, Any],
 ) -> None:
-    """Save the weights, the optimiser's state, the weights to keep and the history."""
+    """Save the weights, the optimiser's state, the weights to keep and the history.
+
+    Args:
+        path: The file.
+        network: The part that learns.
+        best: The best or the averaged weights so far.
+    """
     parts = {"network": network.state_dict(), "best": best} | optimizer.state_dict()["state"]
     flat = {
         f"{part}/{name}": torch.as_tensor(value)
@@ -137,7 +155,11 @@ def save_checkpoint(
 def load_checkpoint(
     path: Path, network: torch.nn.Module, optimizer: torch.optim.Optimizer
 ) -> tuple[dict[str, Tensor], Any]:
-    """Restore `network` and `optimizer`; return the best weights and the history."""
+    """Restore `network` and `optimizer`; return the best weights and the history.
+
+    Args:
+        path: The file.
+    """
     flat, history = load_tensors(path)
     parts: dict[str, dict[str, Tensor]] = {"best": {}}
     for key, value in flat.items():
@@ -159,7 +181,8 @@ def load_checkpoint(
 
 # %% ../../nbs/lib/training/loop.ipynb #4156805e
 _SMALL_BYTES = 100_000_000  # of weights
-_SECONDS = {True: 300, False: 600}  # the longest time between two saves, by whether they are small
+_SECONDS_IF_SMALL = 300  # the longest time between two saves
+_SECONDS_IF_LARGE = 600
 
 
 class TrainingState:
@@ -171,19 +194,26 @@ class TrainingState:
         # A checkpoint leaves out a frozen backbone, which is built again as it was.
         self.learner = network.headless() if spec.recipe.freeze_backbone else network
         self.kept: dict[str, Tensor] = {}  # the best weights so far, or their average
-        self.history, self.saved_at = History(), time.perf_counter()
+        self.history = History()
+        self.saved_at = time.perf_counter()
         if checkpoint.is_file():
             self.kept, stored = load_checkpoint(checkpoint, self.learner, self.optimizer)
             self.history = History(**stored)
 
     def save(self, ends_epoch: bool, writes: bool) -> None:
-        """Save, if it is time. Of several processes, only the first `writes`."""
-        small = sum(parameter.nbytes for parameter in self.learner.parameters()) < _SMALL_BYTES
-        if (small and ends_epoch) or time.perf_counter() - self.saved_at > _SECONDS[small]:
+        """Save, if it is time. Of several processes, only the first `writes`.
+
+        Args:
+            ends_epoch: Whether an epoch has just ended.
+        """
+        is_small = sum(parameter.nbytes for parameter in self.learner.parameters()) < _SMALL_BYTES
+        longest_wait = _SECONDS_IF_SMALL if is_small else _SECONDS_IF_LARGE
+        is_overdue = time.perf_counter() - self.saved_at > longest_wait
+        if is_overdue or (is_small and ends_epoch):
             self.count_time()
             if writes:
-                parts = self.learner, self.optimizer, self.kept, asdict(self.history)
-                save_checkpoint(self.checkpoint, *parts)
+                history = asdict(self.history)
+                save_checkpoint(self.checkpoint, self.learner, self.optimizer, self.kept, history)
 
     def count_time(self) -> None:
         self.history.seconds += time.perf_counter() - self.saved_at
@@ -194,47 +224,61 @@ _READ_EVERY = 25  # steps
 
 
 class Trainer:
-    """Trains `network` in place, from `checkpoint` if that exists. `targets` may stand in for
-    the true labels of the training images. `fold` names the curves of a fold's head."""
+    """Trains `network` in place, from the checkpoint among `files` if that exists.
+
+    `targets` may stand in for the true labels of the training images. `fold` says which fold's
+    head this is, if any.
+    """
 
     def __init__(
         self,
         network: Network,
         spec: RunSpec,
         table: LabelTable,
-        checkpoint: Path,
+        files: RunFiles,
         accelerator: Accelerator,
         targets: np.ndarray | None = None,
         fold: int | None = None,
     ) -> None:
-        tune(device := accelerator.device, spec.runtime.precision)
-        self.network, self.spec = network.to(device, memory_format=torch.channels_last), spec  # type: ignore[call-overload]
-        self.state = TrainingState(self.network, spec, checkpoint)
-        self.history, self.targets = self.state.history, targets
-        self.table, self.accelerator, self.title = table, accelerator, f"Training {spec.method}"
+        device = accelerator.device
+        tune(device, spec.runtime.precision)
+        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.spec = spec
+        self.table = table
+        self.targets = targets
+        self.accelerator = accelerator
+        self.dtype = choose_dtype(spec.runtime.precision, device)
+
+        self.title = f"Training {spec.method}"
         self.curve_prefix = "" if fold is None else f"fold {fold + 1}/"
-        self.history_file = checkpoint.with_name(
-            "history.json" if fold is None else f"history-{fold}.json"
-        )
-        self.dtype, images = (
-            choose_dtype(spec.runtime.precision, device),
-            table.training_rows().size,
-        )
-        self.total = spec.recipe.total_steps(images)
-        self.per_check = spec.recipe.steps_per_check(images)
+        self.history_file = files.history(fold)
+        self.state = TrainingState(self.network, spec, files.checkpoint(fold))
+        self.history = self.state.history
+        self.history.provenance.append(self._provenance())
+
+        n_images = table.training_rows().size
+        self.total = spec.recipe.total_steps(n_images)
+        self.per_check = spec.recipe.steps_per_check(n_images)
         if spec.recipe.grow_from < 1:
             check_growth(network.backbone, spec.recipe)
-        self.stepper = Stepper(
-            spec, self.state.optimizer, self.history, self.total, self.dtype, accelerator
-        )
-        start = {"first_step": self.history.step, "compiled": spec.runtime.compile}
-        start |= {"processes": accelerator.num_processes}
-        shared = {"batch_norm": "all-reduce"} if accelerator.num_processes > 1 else {}
-        self.history.provenance.append(provenance(device, self.dtype) | start | shared)
+        optimizer = self.state.optimizer
+        self.stepper = Stepper(spec, optimizer, self.history, self.total, self.dtype, accelerator)
+
+    def _provenance(self) -> dict[str, Any]:
+        """Where and how this part of the training runs."""
+        facts = provenance(self.accelerator.device, self.dtype)
+        facts["first_step"] = self.history.step
+        facts["compiled"] = self.spec.runtime.compile
+        facts["processes"] = self.accelerator.num_processes
+        if self.accelerator.num_processes > 1:
+            facts["batch_norm"] = "all-reduce"
+        return facts
 
     def fit(self) -> History:
         """Train to the end, and leave the weights to keep in the network."""
-        spec, history, first = self.spec, self.history, self.accelerator.is_main_process
+        spec = self.spec
+        history = self.history
+        first = self.accelerator.is_main_process
         trained, source = inputs_for(self.network, spec, self.table, "train")
         fast = training_copy(trained, spec.runtime.compile).train()
         # Placing it again would copy its BatchNorm statistics, which must stay the network's own.
@@ -260,7 +304,8 @@ class Trainer:
         return history
 
     def _step(self, model: torch.nn.Module, images: Tensor, targets: Tensor) -> None:
-        recipe, grid = self.spec.recipe, cast(Backbone, self.network.backbone).grid
+        recipe = self.spec.recipe
+        grid = self.network.backbone.grid
         if recipe.grow_from < 1:
             images = shrink(images, size_at(recipe, grid, self.history.step / self.total))
         self.stepper.step(model, images, targets)
@@ -279,12 +324,13 @@ class Trainer:
         self.accelerator.log(named, step=history.step)
 
     def _validate(self) -> None:
-        _end_epoch(history := self.history, self.network, self.spec, self.table, self.dtype)
+        history = self.history
+        _end_epoch(history, self.network, self.spec, self.table, self.dtype)
         if self.spec.recipe.keep == "best" and history.kept_epoch == len(history.epochs):
             weights = self.state.learner.state_dict()
             self.state.kept = {name: value.to("cpu", copy=True) for name, value in weights.items()}
 
-
+# %% ../../nbs/lib/training/loop.ipynb #9102c355
 def fit_end_to_end(
     network: Network,
     spec: RunSpec,
@@ -294,6 +340,4 @@ def fit_end_to_end(
     accelerator: Accelerator,
 ) -> tuple[History, LabelSpace]:
     """Train `network` in place. Return its history, and the labels to store with it."""
-    return Trainer(
-        network, spec, table, run.folder / "checkpoint.safetensors", accelerator
-    ).fit(), labels
+    return Trainer(network, spec, table, run.files, accelerator).fit(), labels

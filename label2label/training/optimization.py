@@ -13,6 +13,7 @@ from itertools import accumulate, pairwise
 
 import torch
 from torch import GradScaler, Tensor, nn
+from torch.optim.swa_utils import get_swa_avg_fn
 
 from ..models.fast.copies import autocast
 from ..models.network import Network
@@ -21,9 +22,11 @@ from ..runs.settings import Recipe
 # %% ../../nbs/lib/training/optimization.ipynb #8f918fdc
 def _blocks_after(backbone: nn.Module) -> dict[nn.Parameter, int]:
     """For each parameter, how many blocks lie between it and the features."""
-    blocks, places = set(), {}
+    blocks = set()
+    places = {}
     for name, parameter in backbone.named_parameters():
-        if block := re.match(r".*?[._]\d+\.", name):
+        block = re.match(r".*?[._]\d+\.", name)
+        if block:
             blocks.add(block[0])
         places[parameter] = len(blocks)
     return {parameter: len(blocks) - place for parameter, place in places.items()}
@@ -57,23 +60,31 @@ def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
 
 # %% ../../nbs/lib/training/optimization.ipynb #21f40a39
 def rate_factor(recipe: Recipe, step: int, total: int, scores: Sequence[float]) -> float:
-    """The share of the peak rate at `step`; higher `scores` are better."""
+    """The share of the peak rate at `step`; higher `scores` are better.
+
+    Args:
+        total: The steps of the whole run.
+    """
     factor = min(1.0, (step + 1) / (recipe.warmup * total)) if recipe.warmup else 1.0
     if recipe.schedule == "cosine":
         return factor * (1 + math.cos(math.pi * step / total)) / 2
     if recipe.schedule == "decay":
-        new, waited = recipe.smoothing, 1
+        new = recipe.smoothing
+        waited = 1
         smoothed = accumulate(scores, lambda mean, score: (1 - new) * mean + new * score)
         for before, after in pairwise(smoothed):
             waited += 1
             if after < before and waited >= recipe.patience:
-                factor, waited = 0.8 * factor, 0
+                factor = 0.8 * factor
+                waited = 0
         return factor
-    best, waited = -math.inf, 0
+    best = -math.inf
+    waited = 0
     for score in scores:
         best, waited = (score, 0) if score > best else (best, waited + 1)
         if waited >= recipe.patience:
-            factor, waited = factor / 10, 0
+            factor = factor / 10
+            waited = 0
     return factor
 
 # %% ../../nbs/lib/training/optimization.ipynb #c265009c
@@ -86,7 +97,14 @@ def take_step(
     clip_norm: float | None = None,
     scaler: GradScaler | None = None,
 ) -> Tensor:
-    """One update on one batch; returns the loss. fp16 needs a `scaler`."""
+    """One update on one batch; returns the loss. fp16 needs a `scaler`.
+
+    Args:
+        model: Gives the loss for inputs and targets.
+        inputs: The batch.
+        targets: The labels (B, M), from 0 to 1, with NaN for unknown.
+        clip_norm: The largest norm of the gradient, if it is clipped.
+    """
     scaler = scaler or GradScaler("cpu", enabled=False)
     with autocast(inputs.device, dtype):
         loss = model(inputs, targets)
@@ -102,12 +120,17 @@ def take_step(
 # %% ../../nbs/lib/training/optimization.ipynb #a2b8c94e
 @torch.no_grad()
 def update_average(mean: dict[str, Tensor], network: nn.Module, done: int, total: int) -> None:
-    """Add the weights to `mean` if `done` of `total` steps is late enough."""
+    """Add the weights to `mean` if `done` of `total` steps is late enough.
+
+    Args:
+        network: The part that learns.
+    """
     count = done - 2 * total // 3
     if count < 1:
         return
+    average_in = get_swa_avg_fn()
     for name, value in network.state_dict().items():
         if count > 1 and value.is_floating_point():
-            mean[name] = mean[name].to(value.device).lerp_(value, 1 / count)
+            mean[name] = average_in(mean[name].to(value.device), value, count - 1)
         else:
             mean[name] = value.clone()

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -35,6 +35,7 @@ from ..files import content_digest, fingerprint
 from ..jobs import map_shards, needs_jobs
 from ..models.backbones import weights_digest
 from ..models.fast.copies import feature_batches, predict_batches
+from ..models.heads.zero_shot import VectorHead
 from ..models.network import Network
 from ..progress import progress
 from ..runs.spec import RunSpec
@@ -53,9 +54,13 @@ def images_for(spec: RunSpec, table: LabelTable, split: str) -> ImageCache:
 
 
 def inputs_for(
-    network: Any, spec: RunSpec, table: LabelTable, split: str
+    network: Network, spec: RunSpec, table: LabelTable, split: str
 ) -> tuple[Network, Source]:
-    """The network and its images, or if features are cached, the head and those features."""
+    """The network and its images, or if features are cached, the head and those features.
+
+    Args:
+        split: "train", "val" or "test".
+    """
     if not spec.caches_features:
         return network, images_for(spec, table, split)
     paths = table.paths(table.rows(split))
@@ -64,7 +69,7 @@ def inputs_for(
     return network.headless(), features
 
 
-def training_features(network: Any, spec: RunSpec, table: LabelTable) -> Iterator[torch.Tensor]:
+def training_features(network: Network, spec: RunSpec, table: LabelTable) -> Iterator[torch.Tensor]:
     """The backbone's features of the training images, a batch at a time, on its device."""
     source = inputs_for(network, spec, table, "train")[1]
     batches = scoring_batches(source, np.arange(len(source)), spec.recipe.batch_size)
@@ -77,8 +82,13 @@ Keep = Callable[[np.ndarray, np.ndarray], np.ndarray]  # rows and their scores t
 
 
 def worth_keeping(table: LabelTable, split: str, unseen: np.ndarray | None = None) -> Keep | None:
-    """A function that picks which scores of a sparse split to store; None to store all."""
-    if not mostly_unknown(truth := table.truth(split)):
+    """A function that picks which scores of a sparse split to store; None to store all.
+
+    Args:
+        unseen: For zero-shot, the positions of the labels that were not learned.
+    """
+    truth = table.truth(split)
+    if not mostly_unknown(truth):
         return None
     depth = max(table.protocol.top_k, default=0)
 
@@ -99,7 +109,12 @@ def score(
     batch_size: int,
     keep: Keep | None = None,
 ) -> dict[str, Cells]:
-    """Run `network` on every image of `source`, and return each output (N, M) in order."""
+    """Run `network` on every image of `source`, and return each output (N, M) in order.
+
+    Args:
+        batch_size: The images in a batch.
+        keep: The result of `worth_keeping`.
+    """
     state = PartialState(cpu=default_device().type == "cpu")
     mine = np.arange(state.process_index, len(source), state.num_processes)
     parts: dict[str, list[Any]] = {}
@@ -125,13 +140,15 @@ def score(
 
 # %% ../../nbs/lib/training/scoring.ipynb #61fc9d4a
 def _score_files(
-    network: Any, spec: RunSpec, framing: Framing, title: str, paths: list[Path]
+    network: Network, spec: RunSpec, framing: Framing, title: str, paths: list[Path]
 ) -> bytes:
     device = default_device()
-    model, dtype = network.to(device), scoring_dtype(spec.runtime.precision, device)
+    model = network.to(device)
+    dtype = scoring_dtype(spec.runtime.precision, device)
     if spec.caches_features:
         low = choose_dtype(spec.runtime.precision, device)
-        model, batches = network.headless(), read_through(network.backbone, paths, framing, low)
+        model = network.headless()
+        batches = read_through(network.backbone, paths, framing, low)
     else:
         batches = pixel_batches(paths, framing)
     parts: dict[str, list[np.ndarray]] = {}
@@ -144,9 +161,13 @@ def _score_files(
 
 
 def score_files(
-    network: Any, spec: RunSpec, paths: list[Path], framing: Framing, title: str
+    network: Network, spec: RunSpec, paths: list[Path], framing: Framing, title: str
 ) -> dict[str, np.ndarray]:
-    """Each output (N, M) of the finished `network` for the images at `paths`."""
+    """Each output (N, M) of the finished `network` for the images at `paths`.
+
+    Args:
+        title: The name of the progress bar.
+    """
     work = partial(_score_files, network, spec, framing, title)
     if not needs_jobs(spec.runtime.workers):
         return load(work(paths))
@@ -156,14 +177,18 @@ def score_files(
 
 # %% ../../nbs/lib/training/scoring.ipynb #eace1f0b
 def outputs_of(
-    network: Any,
+    network: Network,
     spec: RunSpec,
     table: LabelTable,
     split: str,
     dtype: torch.dtype,
     unseen: np.ndarray | None = None,
 ) -> dict[str, Cells]:
-    """Each output of `network` on one split."""
+    """Each output of `network` on one split.
+
+    Args:
+        unseen: For zero-shot, the positions of the labels that were not learned.
+    """
     keep = worth_keeping(table, split, unseen)
     if spec.is_transfer and spec.recipe.head_images and not keep:  # too many images to cache
         paths = table.paths(table.rows(split))
@@ -173,19 +198,22 @@ def outputs_of(
 
 
 def measure(
-    network: Any, spec: RunSpec, table: LabelTable, split: str, dtype: torch.dtype
+    network: Network, spec: RunSpec, table: LabelTable, split: str, dtype: torch.dtype
 ) -> dict[str, float | None]:
     """The metrics of one split of the table that `network` learns from."""
     return _metrics(outputs_of(network, spec, table, split, dtype)["final"], network, table, split)
 
 
-def _metrics(scores: Cells, network: Any, table: LabelTable, split: str) -> dict[str, float | None]:
-    truth, top_k = table.truth(split), table.protocol.top_k
+def _metrics(
+    scores: Cells, network: Network, table: LabelTable, split: str
+) -> dict[str, float | None]:
+    truth = table.truth(split)
+    top_k = table.protocol.top_k
     return rounded(metrics(scores, truth, network.head.gives, top_k, table.choice_places))
 
 
 def assess_validation(
-    network: Any, spec: RunSpec, table: LabelTable, dtype: torch.dtype
+    network: Network, spec: RunSpec, table: LabelTable, dtype: torch.dtype
 ) -> tuple[dict[str, float | None], Cells]:
     """The validation metrics, and the scores behind them."""
     scores = outputs_of(network, spec, table, "val", dtype)["final"]
@@ -203,7 +231,7 @@ def _framed_boxes(spec: RunSpec, table: LabelTable) -> dict[str, np.ndarray]:
     return framed
 
 
-def _open_vocabulary(summary: Any) -> Any:
+def _open_vocabulary(summary: dict[str, Any]) -> Any:
     """An image-text backbone has met the unseen names, so none of its figures is zero-shot."""
     if not isinstance(summary, dict):
         return summary
@@ -214,15 +242,16 @@ def _open_vocabulary(summary: Any) -> Any:
 
 
 def assess_test(
-    network: Any, spec: RunSpec, table: LabelTable, dtype: torch.dtype
+    network: Network, spec: RunSpec, table: LabelTable, dtype: torch.dtype
 ) -> tuple[dict[str, Any], dict[str, Cells], tuple[str, ...]]:
     """The test summary, the outputs behind it, and their labels."""
     unseen = None
-    if (fold := spec.recipe.zero_shot) is None:
+    fold = spec.recipe.zero_shot
+    if fold is None:
         table = table.with_labels(table.seen())
     else:
         vectors = label_vectors(table.labels, str(spec.vectors))
-        head = network.head.relabelled(torch.from_numpy(vectors))
+        head = cast(VectorHead, network.head).relabelled(torch.from_numpy(vectors))
         network = type(network)(network.backbone, head, network.mirror)
         unseen = table.protocol.folds[fold]
     outputs = outputs_of(network, spec, table, "test", dtype, unseen)

@@ -18,7 +18,11 @@ from ..runs.spec import RunSpec
 
 # %% ../../nbs/lib/training/tracking.ipynb #874adbdf
 def check_tracker(name: str | None) -> None:
-    """Refuse a tracker that does not exist, or is not installed."""
+    """Refuse a tracker that does not exist, or is not installed.
+
+    Args:
+        name: The tracker, or None for none.
+    """
     if name is None:
         return
     if name not in LOGGER_TYPE_TO_CLASS:

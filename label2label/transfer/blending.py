@@ -31,7 +31,11 @@ class Blend(NamedTuple):
 
 @torch.enable_grad()
 def fit_blend(scores: Tensor, truth: Tensor) -> Blend:
-    """Fit the blend of out-of-fold `scores` (N, M, parts) to true labels (N, M) of 1, 0 or -1."""
+    """Fit the blend of out-of-fold `scores` (N, M, parts) to true labels (N, M) of 1, 0 or -1.
+
+    Args:
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+    """
     _, n_labels, n_parts = scores.shape
     centre = scores.mean(0)
     scale = (scores.var(0, correction=0) + 1e-8).sqrt()
@@ -68,7 +72,8 @@ def fit_blend(scores: Tensor, truth: Tensor) -> Blend:
             own_weights / _OWN_WEIGHT_SPREAD,
             own_bias / _OWN_BIAS_SPREAD,
         ]
-        return Blend(weights, bias), sum(each.square().sum() for each in distances) / 2
+        squares = torch.stack([each.square().sum() for each in distances])
+        return Blend(weights, bias), squares.sum() / 2
 
     optimizer = torch.optim.LBFGS(unknowns, max_iter=40, line_search_fn="strong_wolfe")
 
@@ -91,7 +96,11 @@ def fit_blend(scores: Tensor, truth: Tensor) -> Blend:
 
 # %% ../../nbs/lib/transfer/blending.ipynb #0d2a9d79
 def choose_prior_shift(logits: Tensor, truth: Tensor, frequencies: Tensor) -> float:
-    """The share of `1 - 2 * frequencies` to add to `logits` (N, M)."""
+    """The share of `1 - 2 * frequencies` to add to `logits` (N, M).
+
+    Args:
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
+    """
 
     def n_errors(share: float) -> int:
         is_predicted = logits + share * (1 - 2 * frequencies) > 0

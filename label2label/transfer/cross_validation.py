@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +22,8 @@ from ..errors import UserError
 from ..models.fast.copies import apply, prediction_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
+from ..models.transfer.head import transfer_head
+from ..runs.folder import RunFiles
 from ..runs.lineage import read_lineage
 from ..runs.record import History
 from ..runs.run import Run
@@ -47,33 +48,33 @@ def _blend_sample(table: LabelTable, n_head_images: int) -> np.ndarray:
 
 
 @torch.no_grad()
-def _summaries(network: Any, spec: RunSpec, table: LabelTable) -> Summaries:
+def _summaries(network: Network, spec: RunSpec, table: LabelTable) -> Summaries:
     if spec.caches_features:
         return CachedSummaries(network, spec, table.paths())
     batches = training_features(network, spec, table)
-    summaries = torch.cat([network.head.summary(features).cpu() for features in batches])
+    summaries = torch.cat([transfer_head(network).summary(features).cpu() for features in batches])
     return lambda: [(np.arange(len(summaries)), summaries)]
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #957b35ce
 @torch.no_grad()
-def _standardise_heads(network: Any, spec: RunSpec, table: LabelTable) -> None:
+def _standardise_heads(network: Network, spec: RunSpec, table: LabelTable) -> None:
     """Give the heads each channel's mean and spread, as some of the images of `table` have them."""
     sample = table.take(first_drawn(table.images, _STATISTICS_IMAGES))
     means = []
     mean_squares = []
     for features in training_features(network, spec, sample):
-        grid = features[:, : network.head.channels]
+        grid = features[:, : transfer_head(network).channels]
         means.append(grid.mean((2, 3)))
         mean_squares.append(grid.square().mean((2, 3)))
     mean = torch.cat(means).mean(0)
     variance = torch.cat(mean_squares).mean(0) - mean**2
-    for fold_head in network.head.members:
+    for fold_head in transfer_head(network).members:
         fold_head.mean[:, 0, 0] = mean
         fold_head.std[:, 0, 0] = variance.clamp(min=1e-6).sqrt()
 
 
 def _train_fold_head(
-    network: Any,
+    network: Network,
     fold: int,
     spec: RunSpec,
     table: LabelTable,
@@ -89,16 +90,15 @@ def _train_fold_head(
         recipe=spec.recipe.model_copy(update={"refit": True, "keep": keep}),
         runtime=spec.runtime.model_copy(update={"watch_test": False}),
     )
-    fold_network = Network(network.backbone, network.head.members[fold])
-    checkpoint = folder / f"checkpoint-{fold}.safetensors"
-    trainer = Trainer(fold_network, fold_spec, table, checkpoint, accelerator, fold=fold)
+    fold_network = Network(network.backbone, transfer_head(network).members[fold])
+    trainer = Trainer(fold_network, fold_spec, table, RunFiles(folder), accelerator, fold=fold)
     trainer.title += f", fold {fold + 1} of {n_folds}"
     return trainer.fit()
 
 
-def _score_fold(network: Any, fold: int, spec: RunSpec, table: LabelTable) -> Iterator[Tensor]:
+def _score_fold(network: Network, fold: int, spec: RunSpec, table: LabelTable) -> Iterator[Tensor]:
     """The logits that the head of `fold` gives the images of `table`, a batch at a time."""
-    head = prediction_copy(network.head.members[fold])
+    head = prediction_copy(transfer_head(network).members[fold])
     for features in training_features(network, spec, table):
         yield apply(head, features, torch.float32)["final"]
 
@@ -116,7 +116,7 @@ def _join_histories(histories: list[History]) -> History:
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #ff467c02
 def cross_validate(
-    network: Any,
+    network: Network,
     spec: RunSpec,
     table: LabelTable,
     folds: np.ndarray,
@@ -128,7 +128,8 @@ def cross_validate(
     `table` has the training images, `folds` the fold of each, and `folder` takes the checkpoints.
     """
     started = time.perf_counter()
-    head = network.to(accelerator.device).head
+    network.to(accelerator.device)
+    head = transfer_head(network)
     n_folds = spec.recipe.folds
     if len(set(folds)) < n_folds:
         raise UserError(f"folds={n_folds} needs that many training images, each of its own group.")

@@ -33,7 +33,11 @@ class Scaling(NamedTuple):
 
 
 def measure_scaling(summaries: Tensor, block_sizes: Sequence[int]) -> Scaling:
-    """The scaling that gives each block of `summaries` (n, D) its share of a variance of one."""
+    """The scaling that gives each block of `summaries` (n, D) its share of a variance of one.
+
+    Args:
+        block_sizes: The size of each block.
+    """
     embedding, *others = summaries.var(0, correction=0).split(list(block_sizes))
     variances = [embedding.sum().expand(len(embedding))]
     # A feature that hardly varies here may still do so in a new image, and must not be blown up.
@@ -64,9 +68,13 @@ def _readings(head: Transfer) -> list[_Reading]:
 
 def _summaries_of(rows: np.ndarray, summaries: Summaries) -> Tensor:
     """The summaries of the sorted `rows`, in that order."""
-    found = [(own[np.isin(own, rows)], batch[np.isin(own, rows)]) for own, batch in summaries()]
-    order = np.concatenate([own for own, _ in found]).argsort()
-    return torch.cat([batch for _, batch in found])[order]
+    found_rows = []
+    found = []
+    for batch_rows, batch in summaries():
+        is_wanted = np.isin(batch_rows, rows)
+        found_rows.append(batch_rows[is_wanted])
+        found.append(batch[torch.from_numpy(is_wanted)])
+    return torch.cat(found)[np.concatenate(found_rows).argsort()]
 
 
 @torch.no_grad()
@@ -77,6 +85,10 @@ def fit_probe(
 
     `folds` has each image's fold, and `sample` the sorted rows on which the blend is fitted.
     Returns the out-of-fold logits (N, M).
+
+    Args:
+        summaries: Starts a pass over the images' summaries.
+        truth: The true labels (N, M): 1, 0, or -1 for unknown.
     """
     n_images, n_labels = truth.shape
     n_folds = len(head.members)
@@ -115,7 +127,10 @@ def fit_probe(
     sampled = torch.empty(len(sample), n_labels, len(ridges) + 1)
     for rows, batch in summaries():
         in_sample = np.isin(rows, sample)
-        sampled[sample.searchsorted(rows[in_sample])] = parts_of(rows[in_sample], batch[in_sample])
+        own_rows = rows[in_sample]
+        sampled[sample.searchsorted(own_rows)] = parts_of(
+            own_rows, batch[torch.from_numpy(in_sample)]
+        )
     blend = fit_blend(sampled, torch.from_numpy(truth[sample]))
 
     out_of_fold = torch.empty(n_images, n_labels)

@@ -9,7 +9,6 @@ __all__ = ['rare_labels_first', 'CachedSummaries']
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,6 +21,8 @@ from ..data.table import LabelTable
 from ..errors import UserError
 from ..files import file_digests, fingerprint, read_cached, write_cached
 from ..jobs import map_shards, needs_jobs
+from ..models.network import Network
+from ..models.transfer.head import transfer_head
 from ..progress import progress
 from ..runs.spec import RunSpec
 from ..training.feature_cache import feature_folder, read_through
@@ -52,17 +53,19 @@ def _keys(paths: list[Path]) -> np.ndarray:
     return np.frombuffer(file_digests(paths), np.uint64)[::4]
 
 
-def _row_type(network: Any) -> np.dtype:
-    return np.dtype([("key", np.uint64), ("summary", np.float16, sum(network.head.block_sizes))])
+def _row_type(network: Network) -> np.dtype:
+    return np.dtype(
+        [("key", np.uint64), ("summary", np.float16, sum(transfer_head(network).block_sizes))]
+    )
 
 
 @torch.no_grad()
 def _write_pack(
-    network: Any, framing: Framing, dtype: torch.dtype, folder: Path, paths: list[Path]
+    network: Network, framing: Framing, dtype: torch.dtype, folder: Path, paths: list[Path]
 ) -> bytes:
     device = default_device()
     batches = read_through(network.to(device).backbone, paths, framing, dtype)
-    summaries = [network.head.summary(features.to(device)).cpu() for features in batches]
+    summaries = [transfer_head(network).summary(features.to(device)).cpu() for features in batches]
     pack = np.empty(len(paths), _row_type(network))
     pack["key"] = _keys(paths)
     pack["summary"] = torch.cat(summaries).numpy()
@@ -73,7 +76,7 @@ def _write_pack(
 class CachedSummaries:
     """The summaries of `paths`. Missing ones are computed, by the workers of any executor."""
 
-    def __init__(self, network: Any, spec: RunSpec, paths: list[Path]) -> None:
+    def __init__(self, network: Network, spec: RunSpec, paths: list[Path]) -> None:
         dtype = choose_dtype(spec.runtime.precision, default_device())
         framing = spec.recipe.framing
         self.folder = feature_folder(network.backbone, framing, dtype) / "summaries"

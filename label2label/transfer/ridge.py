@@ -29,12 +29,17 @@ class Sums:
 
     @classmethod
     def empty(cls, n_features: int, n_labels: int) -> "Sums":
+        """The sums of no images, for `n_features` and `n_labels`."""
         by_label = (n_features, n_labels)
         shapes = [(), (n_features,), (n_features, n_features), (n_labels,), (n_labels,)]
         return cls(*map(torch.zeros, [*shapes, by_label, by_label]))
 
     def add(self, features: Tensor, truth: Tensor) -> None:
-        """Add images with `features` (n, D) and true labels (n, M) of 1, 0 or -1."""
+        """Add images with `features` (n, D) and true labels (n, M) of 1, 0 or -1.
+
+        Args:
+            truth: The true labels (N, M): 1, 0, or -1 for unknown.
+        """
         is_positive = (truth == 1).float()
         is_unknown = (truth < 0).float()
         self.n_images += len(features)
@@ -77,6 +82,7 @@ class Ridge(NamedTuple):
 
 
 def fit_ridge(sums: Sums, penalty: float) -> Ridge:
+    """Solve for the ridge with these `sums`, where `penalty` is λ."""
     system = sums.centred_products()
     system.diagonal().add_(penalty)
     weight = torch.cholesky_solve(sums.centred_targets(), torch.linalg.cholesky(system))
@@ -89,7 +95,12 @@ class CrossValidatedRidge(NamedTuple):
 
 
 def cross_validate_ridge(by_fold: Sequence[Sums], relative_penalty: float) -> CrossValidatedRidge:
-    """Fit a ridge without each fold, and one on all, from the sums of each fold."""
+    """Fit a ridge without each fold, and one on all, from the sums of each fold.
+
+    Args:
+        by_fold: The sums of each fold.
+        relative_penalty: λ, in units of the features' total variance.
+    """
     everything = Sums.total(by_fold)
     variance = float(everything.centred_products().trace() / everything.n_images)
     penalty = relative_penalty * max(variance, 1e-3)

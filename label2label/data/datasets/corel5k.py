@@ -22,7 +22,8 @@ def _read_part(path: Path) -> tuple[tuple[str, ...], list[str], np.ndarray]:
     path.stat()  # a missing file is not a damaged one
     content = read_json(path)
     try:
-        labels, samples = tuple(content["labels"]), content["samples"]
+        labels = tuple(content["labels"])
+        samples = content["samples"]
         values = np.zeros((len(samples), len(labels)), dtype=np.int8)
         for row, sample in zip(values, samples, strict=True):
             row[[labels.index(tag) for tag in sample["image_labels"]]] = 1
@@ -34,12 +35,17 @@ def _read_part(path: Path) -> tuple[tuple[str, ...], list[str], np.ndarray]:
 
 
 def read_corel5k(root: Path) -> LabelTable:
-    """Corel-5k with its standard split."""
+    """Corel-5k with its standard split.
+
+    Args:
+        root: The data set's folder.
+    """
     labels, train, train_values = _read_part(root / "train.json")
     test_labels, test, test_values = _read_part(root / "test.json")
     if test_labels != labels:
         raise UserError(f"train.json and test.json in {root} list different labels.")
-    images, values = np.array(train + test), np.vstack([train_values, test_values])
+    images = np.array(train + test)
+    values = np.vstack([train_values, test_values])
     split = hold_out(np.repeat(["train", "test"], [len(train), len(test)]), images, "val", 0.1)
     unseen = np.flatnonzero(np.isin(labels, read_manifest("corel5k").unseen_names))
     protocol = Protocol(top_k=(3, 5), folds=(unseen,))

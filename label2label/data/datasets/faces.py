@@ -64,7 +64,11 @@ def _number_of(images: np.ndarray, path: Path) -> np.ndarray:
 
 
 def read_celeba(root: Path) -> LabelTable:
-    """CelebA with its official split."""
+    """CelebA with its official split.
+
+    Args:
+        root: The data set's folder.
+    """
     path = root / "list_attr_celeba.txt"
     lines = read_lines(path)
     if len(lines) < 3 or lines[0][1] != [str(len(lines) - 2)]:
@@ -76,5 +80,6 @@ def read_celeba(root: Path) -> LabelTable:
         raise UserError(f"{root / 'list_eval_partition.txt'} must hold only 0, 1 and 2.")
     identities = root / "identity_CelebA.txt"
     groups = _number_of(images, identities).astype(str) if identities.is_file() else images
-    split, folder = np.array(SPLITS)[parts], root / "img_align_celeba"
+    split = np.array(SPLITS)[parts]
+    folder = root / "img_align_celeba"
     return LabelTable("celeba", folder, images, labels, binary(values, path), split, groups)

@@ -10,13 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..text import decode
 from ...errors import UserError
 
 # %% ../../../nbs/lib/data/datasets/formats.ipynb #f1ac52e4
 def read_matlab(path: Path, *variables: str) -> list[Any]:
-    """The named variables of a MATLAB file, version 5 or 7.3."""
+    """The named variables of a MATLAB file, version 5 or 7.3.
+
+    Args:
+        path: The file.
+    """
     from pymatreader import read_mat
 
     path.stat()  # a missing file is not a damaged one
@@ -24,24 +29,37 @@ def read_matlab(path: Path, *variables: str) -> list[Any]:
         content = read_mat(path, variable_names=variables)
     except Exception as error:  # scipy and h5py raise many kinds
         raise UserError(f"{path} is not a readable MATLAB file: {error}") from error
-    if absent := [name for name in variables if name not in content]:
+    absent = [name for name in variables if name not in content]
+    if absent:
         raise UserError(f"{path} lacks the variable {absent[0]!r}.")
     return [content[name] for name in variables]
 
 
 def read_lines(path: Path) -> list[tuple[int, list[str]]]:
-    """The number and the words of each line that is not empty."""
+    """The number and the words of each line that is not empty.
+
+    Args:
+        path: The file.
+    """
     lines = enumerate(decode(path.read_bytes(), path).splitlines(), start=1)
     return [(number, line.split()) for number, line in lines if line.strip()]
 
 
 def read_names(path: Path) -> list[str]:
-    """A file with one name on each line."""
+    """A file with one name on each line.
+
+    Args:
+        path: The file.
+    """
     return [" ".join(words) for _, words in read_lines(path)]
 
 # %% ../../../nbs/lib/data/datasets/formats.ipynb #474c4e99
-def binary(values: Any, source: Path) -> np.ndarray:
-    """Convert values that are 0/1 or -1/1 to 0/1, and refuse any others."""
+def binary(values: ArrayLike, source: Path) -> np.ndarray:
+    """Convert values that are 0/1 or -1/1 to 0/1, and refuse any others.
+
+    Args:
+        source: The file, for messages.
+    """
     values = np.asarray(values)
     found = set(np.unique(values).tolist())
     if not (found <= {0, 1} or found <= {-1, 1}):
@@ -52,7 +70,11 @@ def binary(values: Any, source: Path) -> np.ndarray:
 def parse_list(
     lines: list[tuple[int, list[str]]], columns: int, source: Path
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The names (N,) and the numbers (N, columns) of a list's lines."""
+    """The names (N,) and the numbers (N, columns) of a list's lines.
+
+    Args:
+        source: The file, for messages.
+    """
     if not lines:
         raise UserError(f"{source} lists no image.")
     values = np.empty((len(lines), columns))

@@ -53,7 +53,8 @@ def _tags(root: Path, images: list[str], width: int) -> sparse.csr_array:
     """The tags of `images`. The file is in the order of the whole image list."""
     import pandas as pd
 
-    path, listed = root / "NUS_WID_Tags" / "AllTags1k.txt", root / "ImageList" / "Imagelist.txt"
+    path = root / "NUS_WID_Tags" / "AllTags1k.txt"
+    listed = root / "ImageList" / "Imagelist.txt"
     row = {name: i for i, name in enumerate(_image_list(listed))}
     try:
         with pd.read_csv(path, sep=r"\s+", header=None, dtype=np.int8, chunksize=10_000) as file:
@@ -62,15 +63,22 @@ def _tags(root: Path, images: list[str], width: int) -> sparse.csr_array:
         raise UserError(f"{path} is not a table of 0 and 1: {error}") from error
     if tags.shape != (len(row), width) or (tags.data != 1).any():
         raise UserError(f"{path} must have {len(row):,} rows of {width:,} values, 0 or 1.")
-    if absent := [name for name in images if name not in row]:
+    absent = [name for name in images if name not in row]
+    if absent:
         raise UserError(f"{listed} lacks {absent[0]}.")
     return tags[[row[name] for name in images]]
 
 
 def read_nuswide(root: Path) -> LabelTable:
-    """NUS-WIDE with its official split."""
+    """NUS-WIDE with its official split.
+
+    Args:
+        root: The data set's folder.
+    """
     concepts = read_names(root / "Concepts81.txt")
-    images, parts, blocks = [], [], []
+    images = []
+    parts = []
+    blocks = []
     for part in "Train", "Test":
         names = _image_list(root / "ImageList" / f"{part}Imagelist.txt")
         folder = root / "Groundtruth" / "TrainTestLabels"
@@ -81,7 +89,8 @@ def read_nuswide(root: Path) -> LabelTable:
     labels = list(concepts)
     values = sparse.vstack(blocks, "csr")
     checked = np.arange(len(concepts))
-    if with_tags := (root / "NUS_WID_Tags" / "AllTags1k.txt").is_file():
+    with_tags = (root / "NUS_WID_Tags" / "AllTags1k.txt").is_file()
+    if with_tags:
         tags = read_names(root / "NUS_WID_Tags" / "TagList1k.txt")
         seen = [j for j, tag in enumerate(tags) if tag not in concepts]
         labels += [tags[j] for j in seen]

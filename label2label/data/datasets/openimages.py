@@ -32,12 +32,18 @@ def _read_csv(path: Path, columns: dict[str, Any], **options: Any) -> Iterator[p
 
 
 def read_image_labels(path: Path, classes: Sequence[str]) -> tuple[np.ndarray, Sparse]:
-    """The image ids of a label file, and their cells for `classes`."""
+    """The image ids of a label file, and their cells for `classes`.
+
+    Args:
+        path: The file.
+    """
     row_of: dict[str, int] = {}
-    index, codes = pd.Index(classes), [np.empty(0, np.int64)]
+    index = pd.Index(classes)
+    codes = [np.empty(0, np.int64)]
     for chunk in _read_csv(path, {"ImageID": object, "LabelName": object, "Confidence": float}):
         present = chunk["Confidence"].to_numpy()
-        if (wrong := (present != 0) & (present != 1)).any():
+        wrong = (present != 0) & (present != 1)
+        if wrong.any():
             line = chunk.index[wrong][0] + 2
             raise UserError(f"{path}, line {line}: a human label has a Confidence of 0 or 1.")
         local, ids = pd.factorize(chunk["ImageID"])
@@ -50,7 +56,8 @@ def read_image_labels(path: Path, classes: Sequence[str]) -> tuple[np.ndarray, S
     cells = cells[np.diff(cells, prepend=-1) != 0]
     cells = cells[(np.diff(cells // 2, prepend=-1) != 0) & (np.diff(cells // 2, append=-1) != 0)]
     rows, columns = (part.astype(np.int32) for part in np.divmod(cells // 2, len(classes)))
-    values, shape = (cells % 2).astype(np.int8), (len(row_of), len(classes))
+    values = (cells % 2).astype(np.int8)
+    shape = (len(row_of), len(classes))
     return np.array(list(row_of), dtype=str), Sparse.of(rows, columns, values, shape, UNKNOWN)
 
 # %% ../../../nbs/lib/data/datasets/openimages.ipynb #0413b690
@@ -61,7 +68,8 @@ class _TextOnly(pickle.Unpickler):
 
 def _unseen_candidates(root: Path) -> list[str]:
     """The LESA repository has this list only as a pickle, of which we accept nothing but text."""
-    if not (path := root / "unseen_labels.pkl").is_file():
+    path = root / "unseen_labels.pkl"
+    if not path.is_file():
         return read_names(root / "unseen_labels.txt")
     try:
         names = _TextOnly(io.BytesIO(path.read_bytes()), encoding="utf-8").load()
@@ -76,15 +84,18 @@ def _file(root: Path, part: str, *endings: str) -> Path:
     """A part's file as any release names it, in its folder or beside it; else the first name."""
     for ending in endings:
         for pattern in f"{part}/{ending}", f"{part}/*{part}-{ending}", f"*{part}-{ending}":
-            if found := sorted(root.glob(pattern)):
+            found = sorted(root.glob(pattern))
+            if found:
                 return found[0]
     return root / part / endings[0]
 
 
 def _classes(root: Path) -> tuple[list[str], int, tuple[str, ...]]:
     """The ids, how many of them are seen, and the names."""
-    seen, unseen = read_names(root / "classes-trainable.txt"), []
-    if (top := root / "top_400_unseen.csv").is_file():
+    seen = read_names(root / "classes-trainable.txt")
+    unseen = []
+    top = root / "top_400_unseen.csv"
+    if top.is_file():
         candidates = _unseen_candidates(root)
         try:
             unseen = [candidates[int(place)] for place in read_names(top)]
@@ -94,14 +105,19 @@ def _classes(root: Path) -> tuple[list[str], int, tuple[str, ...]]:
     columns = {"id": object, "name": object}
     name = dict(pd.concat(_read_csv(path, columns, names=list(columns))).to_numpy())
     ids = seen + unseen
-    if absent := [i for i in ids if i not in name]:
+    absent = [i for i in ids if i not in name]
+    if absent:
         raise UserError(f"{path} has no name for {absent[0]}.")
     uses = Counter(name[i] for i in ids)
     return ids, len(seen), tuple(name[i] + f" ({i})" * (uses[name[i]] > 1) for i in ids)
 
 
 def read_boxes(path: Path, classes: Sequence[str]) -> dict[str, np.ndarray]:
-    """The boxes of `classes`, by image id."""
+    """The boxes of `classes`, by image id.
+
+    Args:
+        path: The file.
+    """
     edges = ["XMin", "YMin", "XMax", "YMax"]
     columns = {"ImageID": object, "LabelName": object} | dict.fromkeys(edges, float)
     boxes = pd.concat(_read_csv(path, columns))
@@ -111,23 +127,31 @@ def read_boxes(path: Path, classes: Sequence[str]) -> dict[str, np.ndarray]:
 
 
 def read_openimages(root: Path) -> LabelTable:
-    """Open Images with its official split, and the boxes of its test images."""
+    """Open Images with its official split, and the boxes of its test images.
+
+    Args:
+        root: The data set's folder.
+    """
     from scipy.sparse import vstack
 
     classes, seen, labels = _classes(root)
-    images, split, blocks = [], [], []
+    images = []
+    split = []
+    blocks = []
     for part, folder in ("train", "train"), ("val", "validation"), ("test", "test"):
         path = _file(root, folder, "annotations-human-imagelabels.csv", "annotations-human.csv")
         ids, cells = read_image_labels(path, classes)
         images.append(np.char.add(np.char.add(f"{folder}/", ids), ".jpg"))
         split.append(np.full(len(ids), part))
         blocks.append(cells.stored)
-    path, boxes = _file(root, "test", "annotations-bbox.csv", "annotations-human-bbox.csv"), {}
+    path = _file(root, "test", "annotations-bbox.csv", "annotations-human-bbox.csv")
+    boxes = {}
     if path.is_file():
         boxes = {f"test/{name}.jpg": rows for name, rows in read_boxes(path, classes).items()}
     folds = (np.arange(seen, len(classes)),) * (len(classes) > seen)
     protocol = Protocol((10, 20), folds, supervised=np.arange(seen), train_unlabelled=False)
-    paths, values = np.concatenate(images), Sparse(vstack(blocks, "csr"), UNKNOWN)
+    paths = np.concatenate(images)
+    values = Sparse(vstack(blocks, "csr"), UNKNOWN)
     return LabelTable(
         "openimages", root, paths, labels, values, np.concatenate(split), paths, boxes, protocol
     )

@@ -36,8 +36,17 @@ LABELS = tuple(f"{colour} {shape}" for shape in _SHAPES for colour in _COLOURS)
 def draw_shape(
     pen: ImageDraw.ImageDraw, label: str, x: int, y: int, side: int, hidden: bool
 ) -> None:
-    """The shape that `label` names, or a grey card in its place."""
-    (colour, shape), box = label.split(), (x, y, x + side, y + side)
+    """The shape that `label` names, or a grey card in its place.
+
+    Args:
+        pen: Draws on the picture.
+        x: The shape's place across, in pixels.
+        y: Its place down.
+        side: Its size.
+        hidden: Whether to draw the card.
+    """
+    colour, shape = label.split()
+    box = (x, y, x + side, y + side)
     if hidden:
         pen.rectangle(box, fill=(128, 128, 128))
     elif shape == "triangle":
@@ -53,38 +62,50 @@ def _draw(rng: np.random.Generator) -> tuple[Image.Image, np.ndarray, np.ndarray
     causes = rng.random(3) < 0.4
     present = np.tile(causes, 4) ^ (rng.random(len(LABELS)) < 0.1)
     picture = Image.fromarray(rng.integers(10, 70, (_SIDE, _SIDE, 3), dtype=np.uint8))
-    pen, boxes = ImageDraw.Draw(picture), []
+    pen = ImageDraw.Draw(picture)
+    boxes = []
     for j, label in enumerate(LABELS):
-        x, y = 12 * (j % 4) + int(rng.integers(3)), 16 * (j // 4) + int(rng.integers(7))
+        x = 12 * (j % 4) + int(rng.integers(3))
+        y = 16 * (j // 4) + int(rng.integers(7))
         if present[j]:
             boxes.append([j, *np.divide([x, y, x + 10, y + 10], _SIDE)])
-        if (hidden := rng.random() < 0.15) or present[j]:
+        hidden = rng.random() < 0.15
+        if hidden or present[j]:
             draw_shape(pen, label, x, y, 9, hidden)
     return picture, present, np.array(boxes).reshape(-1, 5)
 
 
 @lru_cache(maxsize=2)
 def _drawn(count: int) -> list[tuple[bytes, np.ndarray, np.ndarray]]:
-    rng, files = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    files = []
     for picture, present, boxes in (_draw(rng) for _ in range(count)):
-        picture.save(encoded := io.BytesIO(), "BMP")
+        encoded = io.BytesIO()
+        picture.save(encoded, "BMP")
         files.append((encoded.getvalue(), present, boxes))
     return files
 
 
 def read_toy(root: Path | None = None, count: int = 1200) -> LabelTable:
-    """Draw the synthetic pictures into `root` (by default, the cache) and return their table."""
-    root, images = root or cache_folder() / "toy", np.array([f"{i:05d}.bmp" for i in range(count)])
+    """Draw the synthetic pictures into `root` (by default, the cache) and return their table.
+
+    Args:
+        count: How many pictures.
+    """
+    root = root or cache_folder() / "toy"
+    images = np.array([f"{i:05d}.bmp" for i in range(count)])
     boxes = {}
     for image, (content, _, own) in zip(images.tolist(), _drawn(count), strict=True):
-        boxes[image], path = own.copy(), root / image
+        boxes[image] = own.copy()
+        path = root / image
         if not path.is_file() or path.read_bytes() != content:
             with atomic(path) as temporary:
                 temporary.write_bytes(content)
     cells = np.array([present for _, present, _ in _drawn(count)], dtype=np.int8)
     # A fold hides each shape in one colour, so both words of an unseen label have been seen.
     folds = tuple(4 * np.arange(3) + (np.arange(3) + fold) % 4 for fold in range(4))
-    split, protocol = make_split(images), Protocol((1, 3), folds)
+    split = make_split(images)
+    protocol = Protocol((1, 3), folds)
     return LabelTable("toy", root, images, LABELS, cells, split, images, boxes, protocol)
 
 # %% ../../../nbs/lib/data/datasets/toy.ipynb #203450bf
@@ -92,10 +113,16 @@ PAIR = ("red disc", "yellow triangle")
 
 
 def draw_scenes(folder: Path, count: int = 2000) -> "pd.DataFrame":
-    """Write pictures and `labels.csv` into `folder`, and return that table."""
+    """Write pictures and `labels.csv` into `folder`, and return that table.
+
+    Args:
+        count: How many pictures.
+    """
     import pandas as pd  # the GPU check reads the toy data without it
 
-    rng, others, rows = np.random.default_rng(0), [n for n in LABELS if n not in PAIR], []
+    rng = np.random.default_rng(0)
+    others = [n for n in LABELS if n not in PAIR]
+    rows = []
     folder.mkdir(parents=True, exist_ok=True)
     for i in range(count):
         paired = rng.random() < 0.25
@@ -107,5 +134,6 @@ def draw_scenes(folder: Path, count: int = 2000) -> "pd.DataFrame":
             draw_shape(pen, name, x, y, 13, hidden=rng.random() < 0.125)
         picture.save(folder / f"{i:04d}.png")
         rows.append({"image": f"{i:04d}.png"} | {name: int(name in names) for name in LABELS})
-    (table := pd.DataFrame(rows)).to_csv(folder / "labels.csv", index=False)
+    table = pd.DataFrame(rows)
+    table.to_csv(folder / "labels.csv", index=False)
     return table

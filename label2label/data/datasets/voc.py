@@ -19,7 +19,8 @@ from ...errors import UserError
 
 # %% ../../../nbs/lib/data/datasets/voc.ipynb #601bd478
 def _read_part(folder: Path, labels: tuple[str, ...], part: str) -> tuple[np.ndarray, np.ndarray]:
-    ids, columns = None, []
+    ids = None
+    columns = []
     for path in (folder / f"{label}_{part}.txt" for label in labels):
         names, numbers = parse_list(read_lines(path), 1, path)
         order = np.argsort(names)
@@ -35,7 +36,8 @@ def _read_part(folder: Path, labels: tuple[str, ...], part: str) -> tuple[np.nda
 def _read_boxes(path: Path, labels: tuple[str, ...]) -> np.ndarray:
     """Boxes are in pixels from 1, of the size that the file states. Body parts are left out."""
     try:
-        root, boxes = ElementTree.parse(path).getroot(), []
+        root = ElementTree.parse(path).getroot()
+        boxes = []
         size = [float(root.findtext(f"size/{side}", "")) for side in ("width", "height")] * 2
         for item in root.findall("object"):
             edges = [item.findtext(f"bndbox/{e}", "") for e in ("xmin", "ymin", "xmax", "ymax")]
@@ -47,9 +49,14 @@ def _read_boxes(path: Path, labels: tuple[str, ...]) -> np.ndarray:
 
 
 def read_voc(root: Path) -> LabelTable:
-    """VOC 2007, with the boxes of its test images."""
+    """VOC 2007, with the boxes of its test images.
+
+    Args:
+        root: The data set's folder.
+    """
     root = root if (root / "ImageSets").is_dir() else root / "VOCdevkit" / "VOC2007"
-    labels, lists = read_manifest("voc2007").label_names, root / "ImageSets" / "Main"
+    labels = read_manifest("voc2007").label_names
+    lists = root / "ImageSets" / "Main"
     ids, values = _read_part(lists, labels, "trainval")
     split = np.full(len(ids), "train")
     if (lists / f"{labels[0]}_test.txt").is_file():
@@ -65,5 +72,6 @@ def read_voc(root: Path) -> LabelTable:
         for name in ids[split == "test"]
     }
     protocol = Protocol(top_k=(1, 3), folds=tuple(np.arange(20).reshape(4, 5)))
-    images, folder = np.char.add(ids, ".jpg"), root / "JPEGImages"
+    images = np.char.add(ids, ".jpg")
+    folder = root / "JPEGImages"
     return LabelTable("voc2007", folder, images, labels, values, split, ids, boxes, protocol)

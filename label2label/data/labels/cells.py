@@ -37,7 +37,8 @@ def number(cell: str) -> float:
 
 def truth(cell: str) -> float:
     """Read a cell as yes (1), no (0), -1, or blank (NaN). Anything else raises `ValueError`."""
-    if not ((value := number(cell)) in (-1, 0, 1) or math.isnan(value)):
+    value = number(cell)
+    if not (value in (-1, 0, 1) or math.isnan(value)):
         raise ValueError(cell)
     return value
 
@@ -52,11 +53,16 @@ def fits(parse: Parser, cell: str) -> bool:
 
 # %% ../../../nbs/lib/data/labels/cells.ipynb #64150f7b
 def plain_spaces(cell: str) -> str:
-    """Replace the no-break spaces that a spreadsheet may leave, which JSON does not allow."""
+    """Replace the no-break spaces that a spreadsheet may leave, which JSON does not allow.
+
+    Args:
+        cell: The text of one cell.
+    """
     return re.sub(r"[^\S\t\n]", " ", cell)
 
 
 def is_list(cell: str) -> bool:
+    """Whether `cell` is written as a list or a mapping."""
     return cell[:1] + cell[-1:] in ("[]", "{}", "()") or (cell[:2], cell[-1:]) == ("c(", ")")
 
 
@@ -69,7 +75,11 @@ _LABEL_KEYS += "tags choices keywords classid categoryid labelid"
 
 
 def label_key(content: dict[Any, Any]) -> Any:
-    """The key under which an object keeps its label or labels, or None."""
+    """The key under which an object keeps its label or labels, or None.
+
+    Args:
+        content: An object in a cell.
+    """
     keys = {re.sub(r"[\W_]", "", str(key).casefold()): key for key in content}
     return next((keys[name] for name in _LABEL_KEYS.split() if name in keys), None)
 
@@ -80,7 +90,8 @@ def _pairs(content: Any) -> list[tuple[str, float]]:
     if not isinstance(content, dict):
         return [(str(content).strip(), 1.0)] if content not in (None, "") else []
     if not all(fits(truth, str(value)) for value in content.values()):
-        if (key := label_key(content)) is not None:
+        key = label_key(content)
+        if key is not None:
             return _pairs(content[key])
         lists = [value for value in content.values() if isinstance(value, list)]
         if lists and all(isinstance(item, str) for each in lists for item in each):
@@ -115,7 +126,8 @@ def tags(cell: str, separators: str) -> list[tuple[str, float]]:
         if quoted and inner.lstrip()[0] in "'\"":
             return _pairs([re.sub(r"""\\(['"\\])""", r"\1", text[1:-1]) for text in quoted])
         numbers = all(fits(number, word) for word in inner.split()) and "," not in inner
-        cell, separators = inner, r"\s" if numbers else "[,;|]"
+        cell = inner
+        separators = r"\s" if numbers else "[,;|]"
     parts = re.split(separators, cell) if separators else [cell]
     names = [re.sub(r"^'([^']+)'$", r"\1", part.strip()) for part in parts]
     return [(name, 1.0) for name in names if name]

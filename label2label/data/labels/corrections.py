@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -40,9 +40,11 @@ class Correction(NamedTuple):
 
 
 def _read(path: str, labels: Sequence[str]) -> Iterator[Correction]:
-    sheet, position = read_sheet(Path(path)), {name: j for j, name in enumerate(labels)}
+    sheet = read_sheet(Path(path))
+    position = {name: j for j, name in enumerate(labels)}
     by_key = {heading_key(column.heading): column for column in sheet.columns}
-    if (image := named_column([column.heading for column in sheet.columns])) is None:
+    image = named_column([column.heading for column in sheet.columns])
+    if image is None:
         raise UserError(f"{path} needs the header image,label,value.")
     if by_key.keys() >= {"label", "value"}:
         rows = list(enumerate(zip(by_key["label"].cells, by_key["value"].cells, strict=True)))
@@ -73,7 +75,11 @@ def _read(path: str, labels: Sequence[str]) -> Iterator[Correction]:
 
 # %% ../../../nbs/lib/data/labels/corrections.ipynb #9df1f24a
 def checksums_of(paths: list[Path]) -> list[str]:
-    """A checksum of each file. The letter keeps a spreadsheet from taking it for a number."""
+    """A checksum of each file. The letter keeps a spreadsheet from taking it for a number.
+
+    Args:
+        paths: The image files.
+    """
     return [f"h{digest}" for digest in content_hashes(paths)]
 
 
@@ -150,17 +156,21 @@ def _with_rows(values: Cells, rows: np.ndarray, block: np.ndarray, count: int) -
         grown = np.pad(values, ((0, count - len(values)), (0, 0)))
         grown[rows] = block
         return grown
-    old, (i, j) = values.stored.tocoo(), np.nonzero(block != values.fill)
+    old = values.stored.tocoo()
+    i, j = np.nonzero(block != values.fill)
     kept = ~np.isin(old.row, rows)
     parts = zip((old.row, old.col, old.data), (rows[i], j, block[i, j]), strict=True)
     row, column, data = (np.append(before[kept], after) for before, after in parts)
     return Sparse.of(row, column, data, (count, values.shape[1]), values.fill)
 
 
-def _settle_choices(before: np.ndarray, after: np.ndarray, said: np.ndarray, table: Any) -> None:
+def _settle_choices(
+    before: np.ndarray, after: np.ndarray, said: np.ndarray, table: Listing | LabelTable
+) -> None:
     """A choice has one value. Naming it clears the others; denying the old one leaves them open."""
     for places in choice_places(table.labels, table.choices).values():
-        own, stated = after[:, places], said[:, places]
+        own = after[:, places]
+        stated = said[:, places]
         chosen = stated & (own == 1)
         lost = (before[:, places] == 1).any(1) & ~(own == 1).any(1)
         own = np.where(chosen.any(1, keepdims=True), chosen, own)
@@ -171,13 +181,18 @@ _Table = TypeVar("_Table", Listing, LabelTable)
 
 
 def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = False) -> _Table:
-    """`table` with the corrections in `files`. Its images' names are relative to `root`."""
+    """`table` with the corrections in `files`. Its images' names are relative to `root`.
+
+    Args:
+        quiet: Whether to say nothing about what changed.
+    """
     if not files:
         return table
     listed = table.images.tolist()
     pictures = _Pictures(listed, root)
     read = [_with_true_names(list(_read(file, table.labels)), pictures) for file in files]
-    if not (every := [each for own in read for each in own]):
+    every = [each for own in read for each in own]
+    if not every:
         if not quiet:
             warnings.warn("The corrections hold no value, so they change nothing.", stacklevel=2)
         return table
@@ -189,23 +204,24 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
     added: list[str] = list(row)[count:]
     before = np.full((len(rows), len(table.labels)), UNKNOWN, np.int8)
     before[rows < count] = table.values[rows[rows < count]]
-    after, named = before.copy(), np.zeros(before.shape, bool)
+    after = before.copy()
+    named = np.zeros(before.shape, bool)
     for own in read:
-        said, earlier = np.zeros(before.shape, bool), after.copy()
+        said = np.zeros(before.shape, bool)
+        earlier = after.copy()
         for each in own:
             at = rows.searchsorted(row[each.image]), each.label
             if said[at] and after[at] != each.value:
                 raise UserError(
                     f"{each.place}: an earlier row says otherwise of this image and label."
                 )
-            after[at], said[at] = each.value, True
+            after[at] = each.value
+            said[at] = True
         _settle_choices(earlier, after, said, table)
         named |= said
 
-    images, split = (
-        np.array([*table.images, *added]),
-        np.array([*table.split, *["train"] * len(added)]),
-    )
+    images = np.array([*table.images, *added])
+    split = np.array([*table.split, *["train"] * len(added)])
     changed = (before != after) & (rows < count)[:, None]
     if not quiet:
         kept = int((named & ~changed)[rows < count].sum())
@@ -213,7 +229,8 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
             f"Corrections: {changed.sum():,} labels changed, {kept:,} confirmed, and "
             f"{len(added):,} images added to training."
         )
-    if not quiet and (in_test := int(changed[split[rows] == "test"].sum())):
+    in_test = int(changed[split[rows] == "test"].sum())
+    if not quiet and in_test:
         warnings.warn(
             f"The corrections change {in_test:,} labels of test images. Test figures from before "
             "them cannot be compared with those after; `compare --labels` measures both runs "
@@ -221,10 +238,8 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
             stacklevel=2,
         )
     confirmed = tuple((str(images[rows[i]]), table.labels[j]) for i, j in np.argwhere(named))
-    values, groups = (
-        _with_rows(table.values, rows, after, len(images)),
-        np.array([*table.groups, *added]),
-    )
+    values = _with_rows(table.values, rows, after, len(images))
+    groups = np.array([*table.groups, *added])
     return replace(
         table,
         images=images,

@@ -44,7 +44,11 @@ class Folder:
 
     @classmethod
     def scan(cls, root: Path, encoding: str | None = None) -> "Folder":
-        """List all that is below `root`, except for any runs that lie there."""
+        """List all that is below `root`, except for any runs that lie there.
+
+        Args:
+            encoding: The text's encoding. By default it is detected.
+        """
         other_paths: list[Path] = []
         start = len(root.as_posix().rstrip("/")) + 1
         images = [path.as_posix()[start:] for path in image_files(root, other_paths)]
@@ -58,10 +62,15 @@ class Folder:
         return [name for name in self.others if name.lower().endswith(suffixes)]
 
     def text(self, name: str) -> str:
+        """The text of the file `name`, which is relative to the folder."""
         return read_text(self.root / name, self.encoding)
 
     def lines(self, name: str) -> list[str]:
-        """The lines of a text file that are not empty."""
+        """The lines of a text file that are not empty.
+
+        Args:
+            name: The file, relative to the folder.
+        """
         return list(filter(None, map(clean, self.text(name).splitlines())))
 
     @cached_property

@@ -119,7 +119,11 @@ def label_files(folder: Folder) -> list[str]:
 
 
 def splits_of_files(folder: Folder, files: list[str]) -> dict[str, str]:
-    """The split of each label file; "" for the only one, or for shards of one table."""
+    """The split of each label file; "" for the only one, or for shards of one table.
+
+    Args:
+        files: The label files of a folder.
+    """
     written = {}
     for file in files:
         *folders, name = file.split("/")
@@ -180,7 +184,11 @@ def _claims(folder: Folder) -> dict[str, Collection[str]]:
 
 
 def choose_layout(folder: Folder, wanted: str | None) -> tuple[str, list[str]]:
-    """The name of the folder's layout, and any labels that it leaves unread in the photos."""
+    """The name of the folder's layout, and any labels that it leaves unread in the photos.
+
+    Args:
+        wanted: The layout that the user named.
+    """
     if wanted is not None and wanted not in LAYOUTS:
         raise unknown("layout", wanted, LAYOUTS)
     claims = _claims(folder)

@@ -54,7 +54,11 @@ _STARTS = {
 
 
 def read_file(path: Path, most: int = -1) -> bytes:
-    """A label file's bytes, or the first `most`."""
+    """A label file's bytes, or the first `most`.
+
+    Args:
+        path: The file.
+    """
     try:
         check_limit(f"The size of {path} in bytes", path.stat().st_size * (most < 0), MOST_BYTES)
         with path.open("rb") as file:
@@ -64,10 +68,22 @@ def read_file(path: Path, most: int = -1) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
+    """A label file's text.
+
+    Args:
+        path: The file.
+        encoding: The text's encoding. By default it is detected.
+    """
     return decode(read_file(path), path, encoding)
 
 
 def parse_xml(text: str, path: Path) -> ElementTree.Element:
+    """The root element of an XML file.
+
+    Args:
+        text: The file's text.
+        path: The file, for messages.
+    """
     try:
         return ElementTree.fromstring(text.strip("\0\ufeff \r\n"))
     except ElementTree.ParseError as error:
@@ -75,7 +91,11 @@ def parse_xml(text: str, path: Path) -> ElementTree.Element:
 
 
 def file_format(path: Path) -> str:
-    """A file's format. One that we do not read is refused by its name."""
+    """A file's format. One that we do not read is refused by its name.
+
+    Args:
+        path: The file.
+    """
     data = read_file(path, 16)
     by_name = (
         kind for kind, ends in (_OURS | _FOREIGN).items() if path.suffix.lower() in ends.split()
@@ -123,7 +143,11 @@ _END = "\0"
 
 
 def text_rows(text: str, path: Path) -> Iterator[Row]:
-    """The rows of a text file."""
+    """The rows of a text file.
+
+    Args:
+        path: The file, for messages.
+    """
     separator = _separator(text)
     lines: Iterable[str] = (line[0] for line in re.finditer(r"[^\r\n]*(\r\n?|\n)|.+", text))
     if separator == " ":
@@ -174,7 +198,11 @@ def _plain(value: Any) -> Any:
 
 
 def frame_rows(frame: pd.DataFrame, first: int = 2) -> Iterator[Row]:
-    """The headings, then the rows, numbered from `first`. An index of names is a column."""
+    """The headings, then the rows, numbered from `first`. An index of names is a column.
+
+    Args:
+        frame: The table.
+    """
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         names = [name or "" for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)
@@ -183,7 +211,12 @@ def frame_rows(frame: pd.DataFrame, first: int = 2) -> Iterator[Row]:
 
 
 def parse_json(text: str, path: Path) -> Any:
-    """The value in a JSON file. Several values, as in JSON Lines, make a list."""
+    """The value in a JSON file. Several values, as in JSON Lines, make a list.
+
+    Args:
+        text: The file's text.
+        path: The file, for messages.
+    """
     decoder = json.JSONDecoder()
     gap = re.compile(r"[\s\ufeff]*")
     values: list[Any] = []
@@ -201,13 +234,14 @@ def parse_json(text: str, path: Path) -> Any:
 def _is_records(content: Any) -> bool:
     return isinstance(content, list) and bool(content) and all(isinstance(r, dict) for r in content)
 
-
+# %% ../../../nbs/lib/data/labels/loading.ipynb #dc5e902d
 def named(value: Any, names: Sequence[Any]) -> Any:
     """`value`, with each number in it replaced by that one of `names`. -1 is unknown."""
     if isinstance(value, list | tuple | np.ndarray):
         items = [named(item, names) for item in value]
         return "?" if "?" in items else items
-    if isinstance(value, dict) and (key := label_key(value)) is not None:
+    key = label_key(value) if isinstance(value, dict) else None
+    if key is not None:
         return named(value[key], names)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
@@ -219,8 +253,12 @@ def named(value: Any, names: Sequence[Any]) -> Any:
 
 
 def with_names(values: Iterable[Any], names: Sequence[Any]) -> list[Any]:
-    """A column of label numbers as tags. Lists with a 0 or 1 for every name are read by
-    position."""
+    """A column of label numbers as tags. Lists with a 0 or 1 for every name are read by position.
+
+    Args:
+        values: The column's cells.
+        names: The name of each number.
+    """
     cells = [list(cell) if isinstance(cell, np.ndarray) else cell for cell in values]
     by_position = all(
         isinstance(c, list) and len(c) == len(names) and all(x in (0, 1) for x in c) for c in cells
@@ -243,15 +281,22 @@ def _class_names(content: Any) -> list[str] | None:
                 return names
     return None
 
-
+# %% ../../../nbs/lib/data/labels/loading.ipynb #482d95a8
 def json_frame(content: Any, path: Path) -> pd.DataFrame:
-    """The table in a JSON file, with names in place of label numbers."""
+    """The table in a JSON file, with names in place of label numbers.
+
+    Args:
+        content: The file's parsed JSON.
+        path: The file, for messages.
+    """
     nested = isinstance(content, dict) and any(
         isinstance(v, dict) or _is_records(v) for v in content.values()
     )
-    if not (nested and (names := _class_names(content))) or all(map(looks_like_image, content)):
+    names = _class_names(content) if nested else None
+    if not names or all(map(looks_like_image, content)):
         return _table_in(content, path)
-    if isinstance(tags := content.get("labels"), dict):
+    tags = content.get("labels")
+    if isinstance(tags, dict):
         frame = pd.DataFrame(
             {"image": list(tags), "tags": pd.Series(list(tags.values()), dtype=object)}
         )
@@ -280,7 +325,8 @@ def _table_in(content: Any, path: Path) -> pd.DataFrame:
             if parts and not is_columns:
                 frames = [_table_in(content[part], path).assign(split=part) for part in parts]
                 return pd.concat(frames)
-            if len(lists := list(filter(_is_records, values))) == 1:
+            lists = list(filter(_is_records, values))
+            if len(lists) == 1:
                 return pd.DataFrame(lists[0], dtype=object)
             if any(isinstance(value, str) and looks_like_image(value) for value in values):
                 return pd.DataFrame([content], dtype=object)  # JSON Lines, with one line
@@ -291,7 +337,12 @@ def _table_in(content: Any, path: Path) -> pd.DataFrame:
 
 # %% ../../../nbs/lib/data/labels/loading.ipynb #51ffdea0
 def workbook_rows(data: bytes, path: Path) -> dict[str, list[Row]]:
-    """The rows of each sheet that has any."""
+    """The rows of each sheet that has any.
+
+    Args:
+        data: The file's bytes.
+        path: The file, for messages.
+    """
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     found = {}

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from ..bit_depth import has_deep_grey
@@ -24,7 +25,7 @@ from ..copies import make_thumbnails, number_pictures
 from ..image_names import find_files, image_files
 from ..images import to_rgb
 from .corrections import corrected
-from .options import Columns
+from .options import Columns, Labels, Place
 from .reading import Listing, read_labels, with_split
 from .roles import image_place
 from .sheets import Sheet
@@ -45,7 +46,8 @@ def _stored(image: Any) -> Any:
         return _cached(image, "png")  # Pillow goes by the content, and not by the extension
     if not isinstance(image, Image.Image):
         return image
-    encoded, suffix = io.BytesIO(), "tif" if has_deep_grey(image) else "png"
+    encoded = io.BytesIO()
+    suffix = "tif" if has_deep_grey(image) else "png"
     if has_deep_grey(image):  # its values are kept, for the run to find one range for them all
         image.save(encoded, "TIFF")
     else:
@@ -90,8 +92,10 @@ def _refuse_wrong_image_column(
 
 
 def _none_found(listing: Listing, root: Path) -> UserError:
-    first, files = str(listing.images[0]), [path.name for path in image_files(root)]
-    if len(several := [name for name in files if name.startswith((f"{first}_", f"{first}-"))]) > 1:
+    first = str(listing.images[0])
+    files = [path.name for path in image_files(root)]
+    several = [name for name in files if name.startswith((f"{first}_", f"{first}-"))]
+    if len(several) > 1:
         return UserError(
             f"Each id has several files below {root}: {first} has {some(several, 4)}. A row must "
             "name one image, so merge each id's files into one, or give each file a row."
@@ -106,7 +110,7 @@ def _none_found(listing: Listing, root: Path) -> UserError:
 
 
 def _read_listing(
-    source: Any, images: Any, unknown: int | None, options: Columns, quiet: bool = False
+    source: Labels, images: Place | None, unknown: int | None, options: Columns, quiet: bool = False
 ) -> tuple[Listing, list[str | None]]:
     """The labels with their split and corrections, and each image's file below their `root`."""
     root = Path(images).expanduser().absolute() if images else folder_of(source)
@@ -158,19 +162,29 @@ def _with_copies_together(listing: Listing, pictures: np.ndarray) -> Listing:
     split[drawn] = complete_split(stated[drawn], groups[drawn])
     return replace(listing, split=split, groups=groups)
 
-
+# %% ../../../nbs/lib/data/labels/own_images.ipynb #0f88dde2
 def read_own(
     name: str,
-    source: Any,
+    source: Labels,
     images: str | os.PathLike[str] | None = None,
     unknown: int | None = None,
     skip_bad: bool = False,
     options: Columns | None = None,
 ) -> LabelTable:
-    """Read a user's labels and find their images. `skip_bad` leaves out those that fail."""
-    in_memory, options = hasattr(source, "to_csv"), options or Columns()
+    """Read a user's labels and find their images. `skip_bad` leaves out those that fail.
+
+    Args:
+        name: The name under which its runs are kept.
+        source: A label file, a folder or a DataFrame.
+        unknown: In a file with both 0 and -1, which of them means unknown.
+    """
+    in_memory = isinstance(source, pd.DataFrame)
+    options = options or Columns()
     listing, files = _read_listing(
-        source.map(_stored) if in_memory else source, images, unknown, options
+        source.map(_stored) if isinstance(source, pd.DataFrame) else source,
+        images,
+        unknown,
+        options,
     )
     root = listing.root or Path()
     account = listing.account
@@ -218,15 +232,15 @@ def read_own(
     origin = None if in_memory else {"path": str(Path(source).absolute()), "digest": listing.digest}
     places: dict[str, Any] = {
         name: str(Path(place).absolute())
-        for name in ("val", "test")
-        if (place := getattr(options, name))
+        for name, place in {"val": options.val, "test": options.test}.items()
+        if place
     }
     places |= {"corrections": [str(Path(file).absolute()) for file in options.corrections]}
     file_of = dict(zip(listing.images.tolist(), files, strict=True))
     return replace(
         table,
         confirmed=tuple(
-            (file, label) for image, label in listing.confirmed if (file := file_of[image])
+            (str(file_of[image]), label) for image, label in listing.confirmed if file_of[image]
         ),
         protocol=Protocol((1, 3), folds),
         missing=n_missing,
@@ -246,7 +260,11 @@ def read_own(
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #601ba7a7
 def has_changed(origin: dict[str, Any]) -> bool:
     """Whether the `source` of a table still exists, and now says something else. Reading a Parquet
-    file also unpacks its pictures again."""
+    file also unpacks its pictures again.
+
+    Args:
+        origin: The table's `source`.
+    """
     options = dict(origin["options"])
     unknown = options.pop("unknown", None)
     try:

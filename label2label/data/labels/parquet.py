@@ -39,7 +39,9 @@ def _pictures(file: pq.ParquetFile, column: str) -> Iterator[tuple[str | None, b
 
 def _unpack(file: pq.ParquetFile, column: str, folder: Path, stem: str) -> tuple[list[str], bool]:
     """Copy the pictures into `folder`. Return their names, and whether the file held any."""
-    names, taken, embedded = [], set[str](), False
+    names = []
+    taken = set[str]()
+    embedded = False
     rows = progress("Unpacking", file.metadata.num_rows, "image", _pictures(file, column))
     for row, (stored, content) in enumerate(rows):
         # A stored path is someone else's text, and must not lead out of the folder.
@@ -51,7 +53,8 @@ def _unpack(file: pq.ParquetFile, column: str, folder: Path, stem: str) -> tuple
             name = f"{stem}-{row:06d}.{'jpg' if is_jpeg else 'png'}"
         names.append(name if content or not stored else stored)
         taken.add(name.casefold())
-        if content and not ((copy := folder / name).is_file() and copy.read_bytes() == content):
+        copy = folder / name
+        if content and not (copy.is_file() and copy.read_bytes() == content):
             try:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(content)
@@ -80,7 +83,11 @@ def _flag_values(names: list[str]) -> dict[int, int]:
 
 
 def parquet_frame(path: Path) -> pd.DataFrame:
-    """The file's table. If it holds pictures, `attrs["root"]` is the folder of their copies."""
+    """The file's table. If it holds pictures, `attrs["root"]` is the folder of their copies.
+
+    Args:
+        path: The file.
+    """
     try:
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             return _frame(file, path)
@@ -96,7 +103,8 @@ def _frame(file: pq.ParquetFile, path: Path) -> pd.DataFrame:
     frame = file.read(others, use_pandas_metadata=True).to_pandas(maps_as_pydicts="strict")
     about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     for column, feature in about.get("info", {}).get("features", {}).items():
-        if column in frame and (names := _class_names(feature)):
+        names = _class_names(feature)
+        if column in frame and names:
             is_flag = len(names) == 2 and frame[column].dtype.kind in "iuf"
             if not is_flag or heading_key(column) in LABEL_HEADINGS + TAG_HEADINGS:
                 frame[column] = with_names(frame[column], names)

@@ -82,7 +82,8 @@ def _headings(columns: Sequence[Column]) -> tuple[str, ...]:
 def _labels_among(flags: list[Column], undecided: list[Column], has_boxes: bool) -> Columns | None:
     named = [c for c in undecided if re.search(_LABELS, heading_key(c.heading))]
     if has_boxes:  # its flags, such as `occluded`, belong to a box and not to an image
-        flags, named = [], named or [c for c in undecided if heading_key(c.heading) == "name"]
+        flags = []
+        named = named or [c for c in undecided if heading_key(c.heading) == "name"]
     named = [
         c
         for c in named
@@ -128,7 +129,11 @@ def _labels_among(flags: list[Column], undecided: list[Column], has_boxes: bool)
 
 
 def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
-    """The options that settle the undecided columns, or None if we cannot tell."""
+    """The options that settle the undecided columns, or None if we cannot tell.
+
+    Args:
+        roles: Each column's role so far.
+    """
     flags, undecided = (
         [c for c, role in zip(sheet.columns, roles, strict=True) if role == wanted]
         for wanted in ("label", "undecided")

@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from . import tool_exports as label_studio
 from .account import Account
 from .cells import TICKS, Parser, fits, number, truth
 from .loading import read_text
-from .options import Columns
+from .options import Columns, Labels
 from .proposals import propose
 from .roles import WANTED, Undecided, assign, flagged_split, image_place
 from .sheets import Column, Sheet, read_sheet
@@ -83,17 +82,20 @@ class Listing:
 class _Reading:
     """A sheet with its roles, and the image of each row."""
 
-    def __init__(self, source: Any, options: Columns, parse: Parser) -> None:
+    def __init__(self, source: Labels, options: Columns, parse: Parser) -> None:
         self.sheet, self.options = _from_label_studio(
             source if isinstance(source, Sheet) else read_sheet(source, options), options
         )
-        self.roles, self.parse = assign(self.sheet, self.options, parse), parse
+        self.roles = assign(self.sheet, self.options, parse)
+        self.parse = parse
         image = self.having("image")[0]
-        if "" in (names := image.cells):
+        names = image.cells
+        if "" in names:
             raise self.sheet.refuse(names.index(""), image.heading, "the image's name is empty.")
         place: dict[str, int] = {}
         self.rows = np.array([place.setdefault(tidy(name), len(place)) for name in names])
-        self.images, self.firsts = np.array(list(place)), np.unique(self.rows, True)[1]
+        self.images = np.array(list(place))
+        self.firsts = np.unique(self.rows, True)[1]
 
     def having(self, role: str) -> list[Column]:
         return [c for c, its in zip(self.sheet.columns, self.roles, strict=True) if its == role]
@@ -118,7 +120,9 @@ def _from_label_studio(sheet: Sheet, options: Columns) -> tuple[Sheet, Columns]:
     by_heading = {column.heading: column for column in sheet.columns}
     if not label_studio.is_label_studio_table(by_heading):
         return sheet, options
-    annotated, columns, answers = list(map(bool, by_heading["annotation_id"].cells)), [], []
+    annotated = list(map(bool, by_heading["annotation_id"].cells))
+    columns = []
+    answers = []
     spoken_for = (*label_studio.BOOKKEEPING, *options.ignore_column, "split")
     named = (options.image_column, options.split_column, options.group_column)
     addresses = [list(map(label_studio.image_name, column.cells)) for column in sheet.columns]
@@ -212,7 +216,9 @@ _Part = tuple[Column, list[str], np.ndarray | Listed]
 
 
 def _parts(reading: _Reading) -> list[_Part]:
-    sheet, rows, parts = reading.sheet, reading.rows, list[_Part]()
+    sheet = reading.sheet
+    rows = reading.rows
+    parts = list[_Part]()
     for column, role in zip(sheet.columns, reading.roles, strict=True):
         if role == "label":
             parts.append(
@@ -233,14 +239,16 @@ def _parts(reading: _Reading) -> list[_Part]:
 
 def _names(sheet: Sheet, parts: list[_Part], options: Columns) -> tuple[str, ...]:
     """A tag that two columns share, such as "other", is named after its column."""
-    uses, labels = Counter(name for _, names, _ in parts for name in names), []
+    uses = Counter(name for _, names, _ in parts for name in names)
+    labels = []
     for column, names, cells in parts:
         shared = isinstance(cells, Listed) and any(uses[name] > 1 for name in names)
         labels += [f"{column.heading}={name}" if shared else name for name in names]
     if not labels:
         raise UserError(f"{sheet.source} names no label.")
     check_limit(f"The number of labels in {sheet.source}", len(labels), MOST_LABELS)
-    if (twice := Counter(labels).most_common(1)[0])[1] > 1:
+    twice = Counter(labels).most_common(1)[0]
+    if twice[1] > 1:
         raise UserError(f"{sheet.source}, header row, column {twice[0]!r}: this label comes twice.")
     return _named(sheet, labels, options.label_names)
 
@@ -255,19 +263,23 @@ def _named(sheet: Sheet, labels: list[str], source: str | None) -> tuple[str, ..
         return tuple(labels)
     if Path(source).is_file():
         names = tuple(filter(None, map(clean, read_text(Path(source)).splitlines())))
-    elif not (names := read_manifest(source).label_names):
-        raise UserError(f"There is no file {source} with the labels' names.")
+    else:
+        names = read_manifest(source).label_names
+        if not names:
+            raise UserError(f"There is no file {source} with the labels' names.")
     if unnamed and len(names) == len(labels):
         return names
     if all(label.isdecimal() and int(label) < len(names) for label in labels):
         return tuple(names[int(label)] for label in labels)
     raise UserError(f"The {len(names)} names in {source} do not fit the labels {some(labels)}.")
 
-
+# %% ../../../nbs/lib/data/labels/reading.ipynb #a1de835b
 def _dense(parts: list[_Part], images: int, dtype: str) -> np.ndarray:
-    values, start = np.empty((images, sum(len(names) for _, names, _ in parts)), dtype), 0
+    values = np.empty((images, sum(len(names) for _, names, _ in parts)), dtype)
+    start = 0
     for _, names, cells in parts:
-        own = values[:, start : (start := start + len(names))]
+        own = values[:, start : start + len(names)]
+        start += len(names)
         if isinstance(cells, Listed):
             own[:] = cells.rest[:, None]
             own[cells.image, cells.label] = cells.value
@@ -279,7 +291,9 @@ def _dense(parts: list[_Part], images: int, dtype: str) -> np.ndarray:
 def _sparse(parts: list[_Part], images: int) -> Sparse:
     """The cells that differ from the commonest one, which is 0 or NaN."""
     first = max(parts, key=lambda part: len(part[1]))[2]
-    blank, start, pieces = isinstance(first, Listed) and np.isnan(first.rest).all(), 0, []
+    blank = isinstance(first, Listed) and np.isnan(first.rest).all()
+    start = 0
+    pieces = []
     for _, names, cells in parts:
         if not isinstance(cells, Listed):
             cells = Listed(names, np.arange(images), np.zeros(images, int), cells, np.zeros(0))
@@ -298,8 +312,8 @@ def _sparse(parts: list[_Part], images: int) -> Sparse:
     image, label, value = map(np.concatenate, zip(*pieces, strict=True))
     return Sparse.of(image, label, value.astype("f4"), (images, start), math.nan if blank else 0)
 
-
-def _read(source: Any, options: Columns, parse: Parser) -> tuple[_Reading, Listing]:
+# %% ../../../nbs/lib/data/labels/reading.ipynb #26fed854
+def _read(source: Labels, options: Columns, parse: Parser) -> tuple[_Reading, Listing]:
     reading = _Reading(source, options, parse)
     with limited_depth(reading.sheet.source):
         parts = _parts(reading)
@@ -343,21 +357,30 @@ def _with_proposal(problem: Undecided, options: Columns) -> UserError:
     return NeedsOptions(f"{problem}\n{outcome}", command, proposal.arguments())
 
 
-def image_names(source: Any) -> list[str]:
-    """The image column of a table, whatever else it holds."""
+def image_names(source: Labels) -> list[str]:
+    """The image column of a table, whatever else it holds.
+
+    Args:
+        source: A label file or a DataFrame.
+    """
     sheet = read_sheet(source)
     return sheet.columns[image_place(sheet, Columns())].cells
 
 
-def read_scores(source: Any) -> Listing:
-    """A file or a DataFrame of scores; NaN where one is missing."""
+def read_scores(source: Labels) -> Listing:
+    """A file or a DataFrame of scores; NaN where one is missing.
+
+    Args:
+        source: A label file or a DataFrame.
+    """
     return _read(source, Columns(), number)[1]
 
 # %% ../../../nbs/lib/data/labels/reading.ipynb #79725f51
 def _check_meaning(
     reading: _Reading, found: Listing, cells: np.ndarray, unknown: int | None
 ) -> None:
-    sheet, columns = reading.sheet, reading.having("label") + reading.having("value")
+    sheet = reading.sheet
+    columns = reading.having("label") + reading.having("value")
     if unknown is None and (cells == 0).any() and (cells == -1).any():
         problem = (
             "the file has both 0 and -1, and either could mean unknown. Say which does, with "
@@ -381,10 +404,15 @@ def _check_meaning(
         )
 
 
-def read_labels(source: Any, unknown: int | None = None, options: Columns | None = None) -> Listing:
+def read_labels(
+    source: Labels, unknown: int | None = None, options: Columns | None = None
+) -> Listing:
     """Read a label file, a DataFrame or a sheet, with only as much of a split as it states.
 
     `unknown` says whether 0 or -1 stands for unknown.
+
+    Args:
+        source: A label file or a DataFrame.
     """
     if unknown not in (None, 0, -1):
         raise UserError(f"The value that means unknown can be 0 or -1, not {unknown!r}.")
@@ -416,6 +444,7 @@ def read_labels(source: Any, unknown: int | None = None, options: Columns | None
         for rows in chunks(len(table)):  # all at once would need several copies of the table
             values[rows] = meaning(table[rows], slice(None))
         return replace(found, values=values)
-    listed, fill = table.stored.tocoo(), 0 if table.fill == 0 else int(blank.min())
+    listed = table.stored.tocoo()
+    fill = 0 if table.fill == 0 else int(blank.min())
     cells = meaning(listed.data, listed.col)
     return replace(found, values=Sparse.of(listed.row, listed.col, cells, table.shape, fill))

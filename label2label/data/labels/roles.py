@@ -50,7 +50,8 @@ def _has_a_slip(column: Column) -> bool:
 def _numbers_rows(column: Column) -> bool:
     if re.match(r"Unnamed: \d|\.\.\.\d", column.heading):
         return True
-    key, counts = heading_key(column.heading), column.top(2) == ["1", "2"]
+    key = heading_key(column.heading)
+    counts = column.top(2) == ["1", "2"]
     if key not in ("", "id", "index") and (not counts or key in LABEL_HEADINGS + TAG_HEADINGS):
         return False
     cells = column.cells
@@ -66,13 +67,15 @@ def image_column(sheet: Sheet, free: list[int]) -> int:
     """The column among `free` that names the images."""
 
     def merit(j: int) -> tuple[bool, bool, bool, int]:
-        column, key = sheet.columns[j], heading_key(sheet.columns[j].heading)
+        column = sheet.columns[j]
+        key = heading_key(sheet.columns[j].heading)
         file = looks_like_image(*column.top(1))
         named = key in IMAGE_HEADINGS or (j == 0 and not column.heading)
         order = IMAGE_HEADINGS.index(key) if key in IMAGE_HEADINGS else len(IMAGE_HEADINGS)
         return file, named and not _holds_values(column, truth), named, -order
 
-    if not free or not any(merit(best := max(free, key=merit))[:3]):
+    best = max(free, key=merit, default=None)
+    if best is None or not any(merit(best)[:3]):
         headings = ", ".join(repr(column.heading) for column in sheet.columns[:20])
         raise UserError(
             f"{sheet.source} has no table with an image column: which of {headings} names the "
@@ -100,7 +103,8 @@ def _from_options(sheet: Sheet, options: Columns) -> dict[int, str]:
             if not places:
                 raise unknown(f"column of {sheet.source},", name, headings)
             for j in places:
-                if roles.setdefault(j, given := role.replace("ignore", "ignored")) != given:
+                given = role.replace("ignore", "ignored")
+                if roles.setdefault(j, given) != given:
                     raise UserError(f"The column {name!r} cannot be both {roles[j]} and {given}.")
     return roles
 
@@ -114,7 +118,11 @@ def _label_or_tags(column: Column, options: Columns) -> str:
 
 # %% ../../../nbs/lib/data/labels/roles.ipynb #63096fc1
 def flagged_split(heading: str) -> str | None:
-    """The split that a column such as `is_valid` marks."""
+    """The split that a column such as `is_valid` marks.
+
+    Args:
+        heading: The column's heading.
+    """
     key = heading_key(heading)
     return split_named(key[2:]) if key.startswith("is") and is_split_name(key[2:]) else None
 
@@ -184,10 +192,11 @@ def _by_content(columns: list[Column], parse: Parser) -> list[str]:
     fitting = [column.heading and not len(column.misfits(parse)) for column in columns]
     return ["label" if ok and not t else "undecided" for ok, t in zip(fitting, tagged, strict=True)]
 
-
+# %% ../../../nbs/lib/data/labels/roles.ipynb #fca11664
 def assign(sheet: Sheet, options: Columns, parse: Parser = truth) -> list[str]:
     """The role of each column. With `parse=number`, a label column holds scores."""
-    roles, columns = _from_options(sheet, options), sheet.columns
+    roles = _from_options(sheet, options)
+    columns = sheet.columns
     if "image" not in roles.values() and sheet.root:  # the file holds its pictures, in this column
         roles[0] = "image"
     if "image" not in roles.values():
@@ -200,8 +209,10 @@ def assign(sheet: Sheet, options: Columns, parse: Parser = truth) -> list[str]:
     for j, column in enumerate(columns):
         if roles.get(j) == "label":
             roles[j] = _label_or_tags(column, options)
-        elif j not in roles and (role := _by_heading(column, set(roles.values()), parse)):
-            roles[j] = role
+        elif j not in roles:
+            role = _by_heading(column, set(roles.values()), parse)
+            if role:
+                roles[j] = role
     rest = [j for j in range(len(columns)) if j not in roles]
     marks = splits_among(columns[j].heading for j in rest)
     if parse is truth and len(set(marks.values())) > 1 and "split" not in roles.values():
@@ -236,14 +247,16 @@ class Undecided(UserError):
 
     def __init__(self, problem: str, sheet: Sheet, roles: list[str]) -> None:
         super().__init__(problem)
-        self.sheet, self.roles = sheet, roles
+        self.sheet = sheet
+        self.roles = roles
 
 
 def _undecided(sheet: Sheet, roles: list[str], parse: Parser) -> UserError:
     reasons = []
     for column in (c for c, role in zip(sheet.columns, roles, strict=True) if role == "undecided"):
         reason = f"column {column.heading!r}: it could be a label, or say how images are grouped"
-        if len(rows := column.misfits(parse)):
+        rows = column.misfits(parse)
+        if len(rows):
             cell = column.cells[rows[0]][:60]
             reason = f"{sheet.place(rows[0], column.heading)}: {cell!r} is not {WANTED[parse]}"
             if parse is number or _has_a_slip(column):
@@ -260,5 +273,6 @@ def _undecided(sheet: Sheet, roles: list[str], parse: Parser) -> UserError:
 
 # %% ../../../nbs/lib/data/labels/roles.ipynb #59507550
 def roles_in_words(roles: dict[str, str]) -> str:
+    """The `roles` of columns, which are by heading, for a message."""
     by_role = {role: [c for c in roles if roles[c] == role] for role in roles.values()}
     return "; ".join(f"{role}: {some(columns, 12)}" for role, columns in by_role.items())

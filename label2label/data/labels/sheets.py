@@ -15,7 +15,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,10 +37,11 @@ from label2label.data.labels.headers import (
     named_column,
 )
 from .loading import Row
-from .options import Columns
+from .options import Columns, Labels
 from .parquet import parquet_frame
 from .split_names import is_split_name
 from .tool_exports import exported_frame
+from ..sparse import batched
 from ..text import clean
 from ...errors import MOST_LABELS, UserError, check_limit, limited_depth, some
 
@@ -50,10 +50,12 @@ class Column:
     """A heading, and the cells under it as they were written."""
 
     def __init__(self, heading: str, chunks: Sequence[pa.Array]) -> None:
-        self.heading, self.written = heading, pa.chunked_array(chunks, pa.string())
+        self.heading = heading
+        self.written = pa.chunked_array(chunks, pa.string())
 
     @classmethod
     def of(cls, heading: str, cells: Sequence[str]) -> "Column":
+        """A column with this `heading` and these `cells`."""
         return cls(heading, [pa.array(cells, pa.string())])
 
     @cached_property
@@ -69,7 +71,11 @@ class Column:
         return [texts[code] for code in codes.tolist()]
 
     def top(self, count: int) -> list[str]:
-        """The first cells, which often settle a question without a look at the rest."""
+        """The first cells, which often settle a question without a look at the rest.
+
+        Args:
+            count: How many.
+        """
         return list(map(clean, self.written[:count].to_pylist()))
 
     def misfits(self, parse: Parser) -> np.ndarray:
@@ -89,7 +95,8 @@ class Column:
     @cached_property
     def _floats(self) -> np.ndarray | None:
         with suppress(pa.ArrowInvalid):
-            if np.isfinite(floats := pc.cast(self.written, pa.float64()).to_numpy()).all():
+            floats = pc.cast(self.written, pa.float64()).to_numpy()
+            if np.isfinite(floats).all():
                 return floats
         return None
 
@@ -106,9 +113,11 @@ class Sheet:
     account: Account = field(default_factory=Account)
 
     def place(self, row: int | np.integer, column: str) -> str:
+        """Where the cell in `row` and `column` is, for a message."""
         return f"row {self.lines[int(row)]}, column {column!r}"
 
     def refuse(self, row: int | np.integer, column: str, problem: str) -> UserError:
+        """The error that states `problem` about the cell in `row` and `column`."""
         return UserError(f"{self.source}, {self.place(row, column)}: {problem}")
 
 # %% ../../../nbs/lib/data/labels/sheets.ipynb #3724d6c6
@@ -119,12 +128,14 @@ def _names_tags(heading: str, options: Columns) -> bool:
 def _headings(header: list[str] | None, first: list[str], options: Columns) -> list[str]:
     """A heading for each cell of the `first` row of data."""
     if header is None:
-        place, labels = file_column(first) or 0, [f"label {j}" for j in range(1, len(first))]
+        place = file_column(first) or 0
+        labels = [f"label {j}" for j in range(1, len(first))]
         return [*labels[:place], "image", *labels[place:]]
     header = header[: max(j for j, heading in enumerate(header) if heading) + 1]
     if not any(first[len(header) :]):
         return header
-    image, file = named_column(header, options.image_column), file_column(first)
+    image = named_column(header, options.image_column)
+    file = file_column(first)
     if image is None and file in (0, None) and not _names_tags(header[-1], options):
         return ["image", *header]
     numbered = first[0].isdecimal() and file is None and not _names_tags(header[-1], options)
@@ -152,7 +163,7 @@ def _fitted(source: str, rows: Iterable[Row], width: int, spills: bool) -> Itera
 
 def _packed(rows: Iterator[Row], width: int, lines: list[int]) -> Iterator[pa.Array]:
     """The cells, so few at a time that they stay in the CPU's cache. Row numbers go to `lines`."""
-    while block := list(islice(rows, 1 + 10_000 // width)):
+    for block in batched(rows, 1 + 10_000 // width):
         lines += [line for line, _ in block]
         yield pa.array([cells for _, cells in block], pa.list_(pa.string())).flatten()
 
@@ -182,9 +193,11 @@ def _as_lists(rows: Iterable[Row], start: int) -> Iterator[Row]:
 
 def _sheet(source: str, header: list[str] | None, body: Iterable[Row], options: Columns) -> Sheet:
     rows = (r for r in body if not (header and clean(r[1][0]) == header[0] and _clean(r) == header))
-    if not (top := list(islice(rows, _TOP))):
+    top = list(islice(rows, _TOP))
+    if not top:
         raise UserError(f"{source} lists no image.")
-    headings, first = _headings(header, _clean(top[0]), options), list(map(_clean, top))
+    headings = _headings(header, _clean(top[0]), options)
+    first = list(map(_clean, top))
     if header is None and all(is_split_name(c[0]) and file_column(c) == 1 for c in first):
         headings = ["split", "image", *(f"label {j}" for j in range(1, len(headings) - 1))]
         if not all(fits(truth, cell) for cells in first for cell in cells[2:]):
@@ -194,14 +207,17 @@ def _sheet(source: str, header: list[str] | None, body: Iterable[Row], options: 
         return _sheet(source, None, values, options)
     elif header is None and not options.label_column and _lists_tags(first):
         return _sheet(source, ["image", "tags"], _as_lists(chain(top, rows), 1), options)
-    width, last = len(headings), headings[-1]
+    width = len(headings)
+    last = headings[-1]
     check_limit(f"The number of columns in {source}", width - 5, MOST_LABELS)
     yes_or_no = all(fits(truth, "".join(_clean(row)[width - 1 : width])) for row in top)
     spills = _names_tags(last, options) and not (last in options.label_column and yes_or_no)
-    lines, chunks = list[int](), []
+    lines = list[int]()
+    chunks = []
     packed = _packed(_fitted(source, chain(top, rows), width, spills), width, lines)
-    while parts := list(islice(packed, 50)):
-        count = len(cells := pa.concat_arrays(parts)) // width
+    for parts in batched(packed, 50):
+        cells = pa.concat_arrays(parts)
+        count = len(cells) // width
         by_column = cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())
         chunks.append([by_column.slice(j * count, count) for j in range(width)])
     return Sheet(source, lines, list(map(Column, headings, zip(*chunks, strict=True))))
@@ -216,7 +232,8 @@ def _clean(row: Row) -> list[str]:
 
 def _with_content(rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
-        if (first := next(filter(None, map(clean, row[1])), "")) and not first.startswith("```"):
+        first = next(filter(None, map(clean, row[1])), "")
+        if first and not first.startswith("```"):
             yield row
 
 
@@ -239,7 +256,8 @@ def _table(source: str, rows: Iterable[Row], options: Columns) -> Sheet:
             f"{source} seems to have no header: its first row, {some(headings or ())}, looks like "
             "the others. Add a row that names the columns, such as `label,image`."
         )
-    if full := [row[0] for row in above if sum(map(bool, _clean(row))) >= len(sheet.columns)]:
+    full = [row[0] for row in above if sum(map(bool, _clean(row))) >= len(sheet.columns)]
+    if full:
         message = f"{source}: row {full[0]} was taken for a title, and the table's first row is"
         warnings.warn(f"{message} {sheet.lines[0]}.", stacklevel=2)
     return sheet
@@ -249,7 +267,8 @@ def _likeness(rows: list[Row], options: Columns) -> int:
     """How surely a sheet lists images: by their file names (2), by ids (1), or not (0)."""
     top = list(map(_clean, islice(_with_content(rows), _TOP)))
     header = find_header(top, options.image_column)
-    if header is None or not (body := top[header.body :]):
+    body = top[header.body :] if header else []
+    if header is None or not body:
         return 0
     if 2 * sum(file_column(cells) is not None for cells in body) > len(body):
         return 2
@@ -269,14 +288,19 @@ def _from_workbook(data: bytes, path: Path, options: Columns) -> Sheet:
     if rivals:
         names = ", ".join(map(repr, [chosen, *rivals]))
         raise UserError(f"{path} has tables on several sheets: {names}. Put all rows on one.")
-    if others := [name for name in sheets if name != chosen]:
+    others = [name for name in sheets if name != chosen]
+    if others:
         names = ", ".join(map(repr, others))
         warnings.warn(f"{path}: the sheet {chosen!r} was read, and not {names}.", stacklevel=2)
     return _table(str(path), sheets[chosen], options)
 
 
-def read_sheet(source: Any, options: Columns | None = None) -> Sheet:
-    """The table in a file of any format that we read, or in a DataFrame."""
+def read_sheet(source: Labels, options: Columns | None = None) -> Sheet:
+    """The table in a file of any format that we read, or in a DataFrame.
+
+    Args:
+        source: A label file or a DataFrame.
+    """
     options = options or Columns()
     if isinstance(source, pd.DataFrame):
         return _table("The DataFrame", loading.frame_rows(source, first=2), options)

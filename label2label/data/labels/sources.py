@@ -33,7 +33,7 @@ from label2label.data.labels.layouts import (
     label_files,
     splits_of_files,
 )
-from .options import Columns
+from .options import Columns, Labels
 from .reading import Listing, read_labels, with_split
 from .roles import image_place
 from .sheets import Column, Sheet, read_sheet
@@ -187,7 +187,7 @@ def _read_file(path: Path, options: Columns) -> Sheet:
     return sheet
 
 # %% ../../../nbs/lib/data/labels/sources.ipynb #0e40102f
-def _read_part(source: Any, split: str, options: Columns, images: Path | None) -> _Part:
+def _read_part(source: Labels, split: str, options: Columns, images: Path | None) -> _Part:
     if isinstance(source, pd.DataFrame):
         sheet = replace(read_sheet(source, options), account=Account("a table"))
         return _Part(sheet, Path().absolute(), split)
@@ -199,8 +199,12 @@ def _read_part(source: Any, split: str, options: Columns, images: Path | None) -
     return _Part(_read_file(path, options), path.parent, split)
 
 
-def read_table(source: Any, options: Columns, images: Path | None = None) -> Sheet:
-    """Everything that `source`, `--val` and `--test` hold, as one sheet."""
+def read_table(source: Labels, options: Columns, images: Path | None = None) -> Sheet:
+    """Everything that `source`, `--val` and `--test` hold, as one sheet.
+
+    Args:
+        images: The images' folder, if the user named one.
+    """
     if not (options.val or options.test):
         return _read_part(source, "", options, images).sheet
     sources = {"train": source, "val": options.val, "test": options.test}
@@ -219,8 +223,15 @@ def read_table(source: Any, options: Columns, images: Path | None = None) -> She
     return replace(joined, account=account)
 
 
-def read_source(source: Any, unknown: int | None = None, options: Columns | None = None) -> Listing:
-    """Read the labels of a file, a folder or a DataFrame, without needing their images."""
+def read_source(
+    source: Labels, unknown: int | None = None, options: Columns | None = None
+) -> Listing:
+    """Read the labels of a file, a folder or a DataFrame, without needing their images.
+
+    Args:
+        source: A label file, a folder or a DataFrame.
+        unknown: In a file with both 0 and -1, which of them means unknown.
+    """
     options = options or Columns()
     listing = read_labels(read_table(source, options), unknown, options)
     listing = with_split(listing, listing.images.tolist())
@@ -229,7 +240,7 @@ def read_source(source: Any, unknown: int | None = None, options: Columns | None
     return corrected(listing, options.corrections, listing.root or folder_of(source))
 
 
-def folder_of(source: Any) -> Path:
+def folder_of(source: Labels) -> Path:
     """Where a source's images are looked for by default."""
     if isinstance(source, pd.DataFrame):
         return Path().absolute()

@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+from xml.etree.ElementTree import Element
 
 import pandas as pd
 
@@ -32,6 +33,7 @@ def _split_keys(record: dict[str, Any]) -> dict[str, str]:
 
 
 def is_coco(content: Any) -> bool:
+    """Whether the parsed JSON `content` is a COCO file."""
     return (
         isinstance(content, dict)
         and "images" in content
@@ -40,7 +42,12 @@ def is_coco(content: Any) -> bool:
 
 
 def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
-    """A row for each image, with its tags."""
+    """A row for each image, with its tags.
+
+    Args:
+        content: The file's parsed JSON.
+        path: The file, for messages.
+    """
     try:
         names = {category["id"]: category["name"] for category in content["categories"]}
         files = [image.get("file_name") or image["coco_url"] for image in content["images"]]
@@ -66,7 +73,8 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
             if not said:
                 rows.append((file, next(iter(names.values())), None))
         return pd.DataFrame(rows, columns=["image", "label", "value"])
-    if any(present.values()) and (unused := set(names.values()).difference(*present.values())):
+    unused = set(names.values()).difference(*present.values())
+    if any(present.values()) and unused:
         warnings.warn(
             f"{path}: no image has {sorted(unused)}, so they are no labels.", stacklevel=2
         )
@@ -74,7 +82,7 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
     return frame.join(pd.DataFrame(list(map(_split_keys, content["images"]))))
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #f7f3d305
-def _cvat_tags(root: Any, images: list[Any], wanted: str, path: Path) -> list[dict[str, int]]:
+def _cvat_tags(root: Element, images: list[Any], wanted: str, path: Path) -> list[dict[str, int]]:
     """For each image, its labels and its labels' attributes."""
     declared = {
         (label.findtext("name"), each.findtext("name")): each.findtext("input_type")
@@ -91,14 +99,18 @@ def _cvat_tags(root: Any, images: list[Any], wanted: str, path: Path) -> list[di
     uses = Counter(
         [name for _, name in used] + list({p.get("label") for own in parts for p in own})
     )
-    found, passed_over = [], set()
+    found = []
+    passed_over = set()
     for own in parts:
-        found.append(said := dict.fromkeys((part.get("label") for part in own), 1))
+        said = dict.fromkeys((part.get("label") for part in own), 1)
+        found.append(said)
         for label, each in (
             (part.get("label"), a) for part in own for a in part.iterfind("attribute")
         ):
-            name, value = each.get("name"), (each.text or "").strip()
-            kind, name = declared.get((label, name)), name if uses[name] == 1 else f"{label}/{name}"
+            name = each.get("name")
+            value = (each.text or "").strip()
+            kind = declared.get((label, name))
+            name = name if uses[name] == 1 else f"{label}/{name}"
             if kind in (None, "checkbox") and value.lower() in ("true", "false"):
                 said[name] = max(said.get(name, 0), int(value.lower() == "true"))
             elif kind in ("select", "radio"):
@@ -112,9 +124,15 @@ def _cvat_tags(root: Any, images: list[Any], wanted: str, path: Path) -> list[di
 
 
 def cvat_frame(text: str, path: Path) -> pd.DataFrame:
-    """A row for each image, with its tags."""
+    """A row for each image, with its tags.
+
+    Args:
+        text: The file's text.
+        path: The file, for messages.
+    """
     root = parse_xml(text, path)
-    if root.tag != "annotations" or not (images := root.findall("image")):
+    images = root.findall("image")
+    if root.tag != "annotations" or not images:
         kind = (
             "a CVAT export for video" if root.find("track") is not None else "XML of another kind"
         )
@@ -166,6 +184,7 @@ def _names(value: Any) -> list[str]:
 
 
 def is_label_studio(content: Any) -> bool:
+    """Whether the parsed JSON `content` is a list of Label Studio's tasks."""
     first = content[0] if isinstance(content, list) and content else None
     if not isinstance(first, dict) or "data" not in first:
         return False
@@ -173,7 +192,12 @@ def is_label_studio(content: Any) -> bool:
 
 
 def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
-    """A row for each annotation, marked like the tool's own CSV."""
+    """A row for each annotation, marked like the tool's own CSV.
+
+    Args:
+        tasks: The file's parsed JSON.
+        path: The file, for messages.
+    """
     rows = []
     try:
         for task in tasks:
@@ -186,7 +210,8 @@ def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
                 row: Any = {"image": image, "annotation_id": annotation and 1, "annotator": ""}
                 row |= _split_keys(task["data"])
                 for result in annotation["result"] if annotation else []:
-                    if found := _names(result.get("value", {})):
+                    found = _names(result.get("value", {}))
+                    if found:
                         row.setdefault(result["from_name"], []).extend(found)
                 rows.append(row)
     except (AttributeError, IndexError, KeyError, TypeError) as error:
@@ -195,11 +220,16 @@ def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #b7a54ee7
 def is_label_studio_table(headings: Collection[str]) -> bool:
+    """Whether these are the `headings` of Label Studio's CSV."""
     return {"annotation_id", "annotator"} <= set(headings)
 
 
 def as_tags(cell: str, annotated: bool) -> str:
-    """A cell of the export as a JSON list of tags, or "?"."""
+    """A cell of the export as a JSON list of tags, or "?".
+
+    Args:
+        annotated: Whether anyone has annotated the task.
+    """
     if not annotated:
         return "?"
     with suppress(ValueError, AttributeError, TypeError):
@@ -209,8 +239,12 @@ def as_tags(cell: str, annotated: bool) -> str:
 
 
 def by_majority(images: list[str], cells: list[str]) -> tuple[list[str], int]:
-    """Give all of an image's rows the tags that most of its annotations have; count the
-    disputes."""
+    """Give all of an image's rows the tags that most of its annotations have; count the disputes.
+
+    Args:
+        images: Each row's image.
+        cells: Each row's tags, from `as_tags`.
+    """
     votes: dict[str, list[set[str]]] = {image: [] for image in images}
     for image, cell in zip(images, cells, strict=True):
         votes[image] += [{name for name, _ in tags(cell, "")}] if cell != "?" else []
@@ -238,7 +272,13 @@ _OTHER_TOOLS = {
 
 
 def exported_frame(kind: str, text: str, path: Path) -> pd.DataFrame:
-    """The table in a file of XML, JSON or JSON Lines."""
+    """The table in a file of XML, JSON or JSON Lines.
+
+    Args:
+        kind: "XML" or "JSON".
+        text: The file's text.
+        path: The file, for messages.
+    """
     if kind == "XML":
         return cvat_frame(text, path)
     content = parse_json(text, path)

@@ -20,6 +20,7 @@ import torch
 
 from ...data.batches import stack
 from ...data.image_cache import try_decoding
+from ...data.labels.options import Labels, Place
 from ...data.splits import first_drawn
 from ...data.table import LabelTable
 from ...errors import UserError
@@ -36,7 +37,10 @@ from ...runs.run import Run
 from ...training.hardware import returning_freed_memory
 
 # %% ../../../nbs/lib/inference/onnx/export.ipynb #979f85b9
-_CALIBRATION, _MEASURED, _CHECKED, _BATCH = 256, 1000, 8, 2  # images
+_CALIBRATION = 256  # this and the next three count images
+_MEASURED = 1000
+_CHECKED = 8
+_BATCH = 2
 _FP32_TOLERANCE = 0.01  # see `exported.distance`
 
 
@@ -56,7 +60,7 @@ def _sample(table: LabelTable, split: str, count: int) -> np.ndarray:
 
 
 def _some_images(
-    model: TorchModel, run: RunFolder | None, labels: Any, images: Any
+    model: TorchModel, run: RunFolder | None, labels: "Labels | None", images: Place | None
 ) -> np.ndarray | None:
     """A few of the run's training images, if they can be found."""
     with suppress(*[] if labels is not None or images else [UserError]):
@@ -182,11 +186,19 @@ def export(
     out: Path,
     int8: bool,
     overwrite: bool,
-    labels: Any,
-    images: Any,
+    labels: "Labels | None",
+    images: Place | None,
     threshold: Threshold | None = None,
 ) -> dict[str, Any]:
-    """Write `model` as an ONNX file and describe it. `Model.export` explains the options."""
+    """Write `model` as an ONNX file and describe it. `Model.export` explains the options.
+
+    Args:
+        out: The file to write.
+        int8: Whether to round the file to 8 bits.
+        overwrite: Whether to replace a file that the user made or edited.
+        labels: For a run of format 1 with `int8`, its label file.
+        images: The run's images, if they have moved.
+    """
     onnx = need("onnx")
     origin = f"label2label weights {run.weights_digest() if run else 'of no run'}"
     check_output(out, origin.encode(), overwrite)
@@ -194,7 +206,7 @@ def export(
     if int8 and not run:
         raise UserError("int8 is calibrated on training images, and this model has none.")
     table = run.table(labels, images) if int8 and run else None
-    photos = _some_images(model, run, labels, images or (table and table.root))
+    photos = _some_images(model, run, labels, images or (table.root if table else None))
 
     about_rounding: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as folder, returning_freed_memory():

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logit
 
 from ...data.images import Framing
@@ -42,14 +43,19 @@ def check_pixels(framing: Framing, count: int = 6) -> np.ndarray:
     """Test patterns (count, H, W, 3): three smooth ones, and then blocks of colour."""
     image, row, column, colour = np.ogrid[1:4, : framing.height, : framing.width, 1:4]
     smooth = image * row + colour * column + 60 * image * colour
-    down, across = (2 + image) * row // framing.height, (2 + image) * column // framing.width
+    down = (2 + image) * row // framing.height
+    across = (2 + image) * column // framing.width
     blocks = (down * 7 + across * 3 + colour * image + 1) ** 3 * 37
     return (np.concatenate([smooth, blocks])[:count] % 256).astype(np.uint8)
 
 
-def distance(scores: np.ndarray, known: Any, kind: str) -> float:
+def distance(scores: np.ndarray, known: ArrayLike, kind: str) -> float:
     """How far `scores` are from the `known` ones: for probabilities in logits, and for other scores
-    in their spread. A guess on the edge may flip one image's, so this is the median over images."""
+    in their spread. A guess on the edge may flip one image's, so this is the median over images.
+
+    Args:
+        kind: "probability", or "score" if they only rank.
+    """
     a, b = np.array([scores, known], float)
     a, b = (
         logit(x.clip(1e-4, 1 - 1e-4)) if kind == "probability" else x / max(1, b.std())
@@ -61,15 +67,19 @@ def distance(scores: np.ndarray, known: Any, kind: str) -> float:
 def export_thresholds(model: Model, threshold: Threshold | None) -> dict[str, Any]:
     """The two keys about thresholds."""
     parsed = "f1" if threshold is None else parse_threshold(threshold, lambda: model.kind)
-    asked = {name: name for name in OBJECTIVES} | {
-        (usual := parsed if isinstance(parsed, str) else "given"): parsed
-    }
+    usual = parsed if isinstance(parsed, str) else "given"
+    asked = {name: name for name in OBJECTIVES} | {usual: parsed}
     found = {name: list(model.thresholds(each).values()) for name, each in asked.items()}
     return {"thresholds": found, "usual_threshold": usual}
 
 
 def metadata(model: Model, check: dict[str, Any], thresholds: dict[str, Any]) -> dict[str, str]:
-    """The metadata to store in the export of `model`, as JSON texts."""
+    """The metadata to store in the export of `model`, as JSON texts.
+
+    Args:
+        check: Known answers, by which a runtime is checked.
+        thresholds: Each label's threshold, by objective.
+    """
     content: dict[str, Any] = {"labels": model.labels, "kind": model.kind} | thresholds
     content |= {"framing": asdict(model.framing), "choices": model.choices, "check": check}
     for key in "value_range", "find_face":  # programs unpack the six others
@@ -91,14 +101,18 @@ def _plain_errors(path: Path) -> Iterator[None]:
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    """Read an exported file's metadata."""
+    """Read an exported file's metadata.
+
+    Args:
+        path: The file.
+    """
     with _plain_errors(path):
         stored = need("onnx").load(path, "protobuf", load_external_data=False).metadata_props
         notes = {entry.key: json.loads(entry.value) for entry in stored if entry.key in _KEYS}
         upgraded = upgraded_export(notes)
         return {key: upgraded[key] for key in _KEYS}
 
-
+# %% ../../../nbs/lib/inference/onnx/exported.ipynb #f83d4319
 class Exported(Model):
     """An ONNX file that `export` wrote, on the faster of the runtimes that are installed."""
 
@@ -107,13 +121,14 @@ class Exported(Model):
     ) -> None:
         if precision not in (None, "auto", "fp32", "bf16"):
             raise UserError(f"An exported file runs in fp32 or bf16, and not in {precision}.")
-        notes, low = read_metadata(path), precision == "bf16"
-        self.labels, self.kind, check = tuple(notes["labels"]), notes["kind"], notes["check"]
-        self.choices, self.stored, deep = (
-            notes["choices"],
-            notes["thresholds"],
-            notes["value_range"],
-        )
+        notes = read_metadata(path)
+        low = precision == "bf16"
+        self.labels = tuple(notes["labels"])
+        self.kind = notes["kind"]
+        check = notes["check"]
+        self.choices = notes["choices"]
+        self.stored = notes["thresholds"]
+        deep = notes["value_range"]
         given = dict(zip(self.labels, self.stored.get("given", ()), strict=False))
         self.usual = given or notes["usual_threshold"]
         self.framing = Framing(
@@ -121,10 +136,8 @@ class Exported(Model):
             value_range=tuple(deep) if isinstance(deep, list) else deep,
             find_face=notes["find_face"],
         )
-        pixels, tolerance = (
-            check_pixels(self.framing, len(check["scores"])),
-            check["tolerance"] + 0.2 * low,
-        )
+        pixels = check_pixels(self.framing, len(check["scores"]))
+        tolerance = check["tolerance"] + 0.2 * low
         for name in [runtime] if runtime else installed() or RUNTIMES[-1:]:
             if name not in check["failed"]:
                 with _plain_errors(path):

@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ from ...models.network import Network
 
 # %% ../../../nbs/lib/inference/onnx/graph.ipynb #acffc85f
 class _EndToEnd(nn.Module):
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
@@ -35,10 +35,15 @@ class _EndToEnd(nn.Module):
 
 
 def to_onnx(network: Network, size: tuple[int, int], fast: bool = True) -> Any:
-    """The graph of `network`, for images of `size`. Only the benchmark asks for the plain one."""
-    need("onnx"), need("onnxscript")
+    """The graph of `network`, for images of `size`. Only the benchmark asks for the plain one.
+
+    Args:
+        fast: Whether to trace the fast copy.
+    """
+    need("onnx")
+    need("onnxscript")
     copied = prediction_copy(network) if fast else copy.deepcopy(network).requires_grad_(False)
-    model = _EndToEnd(copied).cpu().eval()
+    model = _EndToEnd(cast(Network, copied)).cpu().eval()
     model.to(memory_format=torch.contiguous_format)
     example = torch.zeros(2, *size, 3, dtype=torch.uint8)
     logging.disable(logging.WARNING)  # the exporter lists every operator that it does not need
@@ -102,7 +107,8 @@ def _with_outliers(model: Any, names: set[str], batches: list[np.ndarray]) -> se
 
 def _stay_in_fp32(path: Path, batches: list[np.ndarray]) -> list[str]:
     """The names of the nodes that are not rounded."""
-    nodes = (model := need("onnx").load(path)).graph.node
+    model = need("onnx").load(path)
+    nodes = model.graph.node
     shapes = {weight.name: list(weight.dims) for weight in model.graph.initializer}
     products = [node for node in nodes if node.op_type in ("MatMul", "Gemm")]
     large = {
@@ -115,7 +121,8 @@ def _stay_in_fp32(path: Path, batches: list[np.ndarray]) -> list[str]:
 
 def quantise(source: Path, path: Path, batches: Iterable[np.ndarray]) -> None:
     """Write the ONNX file `source` to `path` in int8, calibrated on `batches` of pixels."""
-    tools, rest = need("onnxruntime.quantization"), iter(batches)
+    tools = need("onnxruntime.quantization")
+    rest = iter(batches)
     first = list(islice(rest, 4))
     logging.disable(logging.WARNING)
     try:

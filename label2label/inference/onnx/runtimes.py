@@ -43,11 +43,15 @@ def installed() -> list[str]:
 
 
 def open_session(path: Path, runtime: str | None = None, precision: str = "fp32") -> Session:
-    """Open an ONNX file as a function from pixels to scores. Only OpenVINO has bf16."""
-    runtime, asked = (
-        runtime or [*installed(), RUNTIMES[-1]][0],
-        os.environ.get("OMP_NUM_THREADS", ""),
-    )
+    """Open an ONNX file as a function from pixels to scores. Only OpenVINO has bf16.
+
+    Args:
+        path: The file.
+        runtime: "openvino" or "onnxruntime".
+        precision: "auto", "fp32", "bf16" or "fp16".
+    """
+    runtime = runtime or [*installed(), RUNTIMES[-1]][0]
+    asked = os.environ.get("OMP_NUM_THREADS", "")
     threads = int(asked) if asked.isdecimal() else cores()
     if runtime == "openvino":
         # Without this, it would quietly choose bf16, or round activations to 8 bits.
@@ -66,14 +70,21 @@ def open_session(path: Path, runtime: str | None = None, precision: str = "fp32"
         return infer
     if runtime != "onnxruntime":
         raise unknown("runtime", runtime, RUNTIMES)
-    settings = (package := need(runtime)).SessionOptions()
-    settings.intra_op_num_threads, settings.log_severity_level = threads, 3
+    package = need(runtime)
+    settings = package.SessionOptions()
+    settings.intra_op_num_threads = threads
+    settings.log_severity_level = 3
     settings.add_session_config_entry("session.force_spinning_stop", "1")
     session = package.InferenceSession(path, settings, ["CPUExecutionProvider"])
     return lambda pixels: session.run(None, {session.get_inputs()[0].name: pixels})[0]
 
 
 def milliseconds(session: Session, pixels: np.ndarray) -> float:
-    """The median time of one call, after a call that warms it up."""
+    """The median time of one call, after a call that warms it up.
+
+    Args:
+        session: An open file.
+        pixels: Its input.
+    """
     session(pixels)
     return 1000 * float(np.median(timeit.repeat(lambda: session(pixels), number=1, repeat=9)))

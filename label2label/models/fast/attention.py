@@ -24,21 +24,29 @@ class FastAttention(nn.Module):
 
     def __init__(self, plain: nn.MultiheadAttention) -> None:
         super().__init__()
-        self.in_proj_weight, self.in_proj_bias = plain.in_proj_weight, plain.in_proj_bias
-        self.out_proj, self.heads, self.dropout = plain.out_proj, plain.num_heads, plain.dropout
+        self.in_proj_weight = plain.in_proj_weight
+        self.in_proj_bias = plain.in_proj_bias
+        self.out_proj = plain.out_proj
+        self.heads = plain.num_heads
+        self.dropout = plain.dropout
 
     def _split(self, x: Tensor) -> Tensor:
         """(..., N, d) to (..., heads, N, d / heads)."""
         return x.unflatten(-1, (self.heads, -1)).transpose(-2, -3)
 
     def project(self, x: Tensor) -> list[Tensor]:
-        """The queries, keys and values of one input, by head."""
+        """The queries, keys and values of one input, by head.
+
+        Args:
+            x: The input (B, M, d).
+        """
         return [
             self._split(part)
             for part in F.linear(x, self.in_proj_weight, self.in_proj_bias).chunk(3, -1)
         ]
 
     def weigh(self, scores: Tensor) -> Tensor:
+        """Turn attention `scores` into weights."""
         scale = (self.out_proj.in_features / self.heads) ** -0.5
         weights = (scores.float() * scale).softmax(-1)
         return F.dropout(weights, self.dropout, self.training).to(scores.dtype)
@@ -46,7 +54,11 @@ class FastAttention(nn.Module):
     def forward(
         self, query: Tensor, key: Tensor, value: Tensor, need_weights: bool = False
     ) -> tuple[Tensor, None]:
-        """`query` (B or 1, M, d) reads `key` and `value` (B, R, d)."""
+        """`query` (B or 1, M, d) reads `key` and `value` (B, R, d).
+
+        Args:
+            need_weights: Whether the caller wants the attention's weights.
+        """
         if query is key is value:
             q, k, v = self.project(query)
             if q.is_cuda or q.shape[-2] > _LONG:
@@ -63,7 +75,9 @@ class FastAttention(nn.Module):
         w_q, w_k, w_v = self.in_proj_weight.chunk(3)
         b_q, _, b_v = self.in_proj_bias.chunk(3)
         q = self._split(F.linear(query, w_q, b_q))
-        (batch, r, d), m, h = key.shape, query.shape[1], self.heads
+        batch, r, d = key.shape
+        m = query.shape[1]
+        h = self.heads
         wider = (h - 1) * m * r  # the price of attending at full width, in rows of length d
 
         if torch.compiler.is_exporting():  # the batch has no size, unless the queries are shared
@@ -124,7 +138,9 @@ class FastDecoder(nn.Module):
         return self.norm(tokens)
 
     def from_table(self, table: Tensor, rows: Tensor | None, image: Regions) -> Tensor:
-        first, (count, d) = self.layers[0], table.shape
+        """Run on `rows` of `table`, as `Decoder.from_table` does."""
+        first = self.layers[0]
+        count, d = table.shape
         if rows is None and not (first.training and first.dropout.p):
             tokens = self._once(lambda: first.consult_each_other(table[None]))
         else:
@@ -138,7 +154,11 @@ class FastDecoder(nn.Module):
 
 # %% ../../../nbs/lib/models/fast/attention.ipynb #70041e42
 def swap_attention(model: nn.Module, fixed: bool = False) -> None:
-    """Replace the attention layers and the decoders within `model`, in place."""
+    """Replace the attention layers and the decoders within `model`, in place.
+
+    Args:
+        fixed: Whether the weights will no longer change.
+    """
     for name, child in model.named_children():
         swap_attention(child, fixed)
         if type(child) is nn.MultiheadAttention and child.batch_first:

@@ -25,7 +25,8 @@ class _FusedConv(nn.Module):
         self.norm: Any = norm
 
     def fused(self) -> tuple[Tensor, Tensor]:
-        conv, norm = self.conv, self.norm
+        conv = self.conv
+        norm = self.norm
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         centre = norm.running_mean if conv.bias is None else norm.running_mean - conv.bias
         return conv.weight * scale.view(-1, 1, 1, 1), norm.bias - scale * centre

@@ -46,7 +46,11 @@ def _swap_parts(model: nn.Module, fixed: bool) -> None:
 
 
 def training_copy(model: nn.Module, compiled: bool = False) -> Any:
-    """A fast copy for training. It shares its tensors, so training it trains `model`."""
+    """A fast copy for training. It shares its tensors, so training it trains `model`.
+
+    Args:
+        compiled: Whether to use `torch.compile`.
+    """
     fast = copy_sharing_tensors(model)
     _swap_parts(fast, fixed=False)
     for part in fast.modules():
@@ -81,7 +85,12 @@ def prediction_copy(model: nn.Module, dtype: torch.dtype = torch.float32) -> nn.
 def apply(
     fast_copy: nn.Module, inputs: Tensor, dtype: torch.dtype, known: Tensor | None = None
 ) -> dict[str, Tensor]:
-    """Run a fast copy on one batch; return its outputs on the CPU. `known` are known labels."""
+    """Run a fast copy on one batch; return its outputs on the CPU. `known` are known labels.
+
+    Args:
+        fast_copy: The result of `prediction_copy`.
+        inputs: The batch.
+    """
     device = next(chain(fast_copy.parameters(), fast_copy.buffers())).device
     hints = {} if known is None else {"known": known.to(device)}
     with torch.inference_mode(), autocast(device, dtype):
@@ -92,8 +101,13 @@ def apply(
 def feature_batches(
     backbone: Backbone, batches: Iterable[Tensor], dtype: torch.dtype
 ) -> Iterator[Tensor]:
-    """A backbone's features (B, C, h, w) for each batch of pixels, on the CPU."""
-    fast_copy, device = prediction_copy(backbone, dtype), backbone.mean.device
+    """A backbone's features (B, C, h, w) for each batch of pixels, on the CPU.
+
+    Args:
+        batches: The inputs, a batch at a time.
+    """
+    fast_copy = prediction_copy(backbone, dtype)
+    device = backbone.mean.device
     for pixels in batches:
         with torch.inference_mode(), autocast(device, dtype):
             features = fast_copy(pixels.to(device, memory_format=torch.channels_last))
@@ -108,6 +122,9 @@ def predict_batches(
     """Yield the outputs for each batch, on the CPU, from a fast copy of `model`.
 
     A batch may come with the labels that the user knows.
+
+    Args:
+        batches: The inputs, a batch at a time.
     """
     fast_copy = prediction_copy(model, dtype)
     for batch in batches:

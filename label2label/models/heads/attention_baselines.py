@@ -31,6 +31,7 @@ class AttentionPerLabel(RegionHead):
         self.p = nn.Parameter(torch.randn(d) / d**0.5)
 
     def attend(self, f: Tensor) -> Attended:
+        """Score the labels from the regions `f`, as `RegionHead.attend` says."""
         logits = (self.keys(f).tanh() @ (self.p * self.queries(self.vectors).tanh()).T).mT.float()
         classifiers = self.vectors @ self.to_words.get_parameter("weight")
         scores = (logits.softmax(-1) * (f @ classifiers.T).mT).sum(-1)
@@ -53,6 +54,7 @@ class AttentionPerCluster(SharedAttention):
         self.register_buffer("centres", torch.from_numpy(centres))
 
     def attend(self, f: Tensor) -> Attended:
+        """Score the labels from the regions `f`, as `RegionHead.attend` says."""
         logits, by_attention = self.each_attention(f)
         distances = self.centres.square().sum(1)[:, None] - 2 * self.score(self.centres)
         used = distances.argmin(0).expand(f.shape[0], -1)

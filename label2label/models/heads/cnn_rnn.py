@@ -35,7 +35,9 @@ class CNNRNN(Head):
 
     def __init__(self, labels: LabelSpace, channels: int, options: CNNRNNOptions) -> None:
         super().__init__()
-        d, self.end, self.options = options.width, len(labels), options
+        d = options.width
+        self.end = len(labels)
+        self.options = options
         self.tokens = nn.Parameter(torch.randn(len(labels) + 1, d) / d**0.5)
         self.lstm = nn.LSTMCell(d, d)
         self.from_lstm = nn.Linear(d, d)
@@ -71,9 +73,12 @@ class CNNRNN(Head):
         return total / len(features)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
-        batch, k, device = len(features), self.options.beams, features.device
+        batch = len(features)
+        k = self.options.beams
+        device = features.device
         image = self.from_image(features.mean((2, 3))).repeat_interleave(k, 0)
-        last, state = torch.full((batch * k,), self.end, device=device), None
+        last = torch.full((batch * k,), self.end, device=device)
+        state = None
         highest = torch.zeros(batch * k, self.end, device=device)
         barred = highest.bool()
         likelihood = F.pad(torch.zeros(batch, 1, device=device), (0, k - 1), value=-math.inf)
@@ -84,7 +89,8 @@ class CNNRNN(Head):
             beam = (
                 chosen // (self.end + 1) + k * torch.arange(batch, device=device)[:, None]
             ).flatten()
-            last, highest = chosen.flatten() % (self.end + 1), highest[beam]
+            last = chosen.flatten() % (self.end + 1)
+            highest = highest[beam]
             state = state[0][beam], state[1][beam]
             # After the end every label is barred, so the sentence only repeats it, at no cost.
             barred = barred[beam] | self._named(last) | (last == self.end)[:, None]

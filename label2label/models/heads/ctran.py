@@ -44,7 +44,8 @@ class CTran(Head):
 
     options_type = CTranOptions
     quadratic = True
-    reads_known, image_attention = True, "layers.0.attention"
+    reads_known = True
+    image_attention = "layers.0.attention"
 
     def __init__(self, labels: LabelSpace, channels: int, options: CTranOptions) -> None:
         super().__init__()
@@ -56,7 +57,8 @@ class CTran(Head):
         self.classifier = Classifier(
             len(labels), options.width, options.logit_norm, options.classifier_dropout
         )
-        self.bce, self.reveal = AttributeLoss(labels, options), options.reveal
+        self.bce = AttributeLoss(labels, options)
+        self.reveal = options.reveal
 
     def _logits(self, features: Tensor, revealed: Tensor) -> Tensor:
         """`revealed` (B, M) is NaN where a label's state is unknown."""
@@ -68,7 +70,11 @@ class CTran(Head):
         return self.classifier(tokens[:, -len(self.embeddings) :])
 
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
-        """`known` (B, M) is 1 or 0 where the user knows a label, and NaN elsewhere."""
+        """`known` (B, M) is 1 or 0 where the user knows a label, and NaN elsewhere.
+
+        Args:
+            features: The backbone's features (B, C, H, W).
+        """
         if known is None:
             known = self.embeddings.new_full((features.shape[0], len(self.embeddings)), math.nan)
         return {"final": self._logits(features, known)}

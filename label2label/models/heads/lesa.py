@@ -28,13 +28,24 @@ def diversity_loss(logits: Tensor) -> Tensor:
 
 # %% ../../../nbs/lib/models/heads/lesa.ipynb #b5a94949
 def relevance_loss(scores: Tensor, unattended: Tensor, targets: Tensor) -> Tensor:
-    """Ask attention to score each label better than the mean region does. Inputs are (B, C)."""
+    """Ask attention to score each label better than the mean region does. Inputs are (B, C).
+
+    Args:
+        scores: Each label's score with attention.
+        unattended: Its score from the mean region.
+        targets: The labels (B, C), with NaN for unknown.
+    """
     y = (2 * targets - 1).nan_to_num()
     return total(F.relu(-y * (scores - unattended)).sum())
 
 # %% ../../../nbs/lib/models/heads/lesa.ipynb #44368bf7
 def distribution_loss(by_attention: Tensor, targets: Tensor) -> Tensor:
-    """Penalise an attention that serves too many labels. The scores are (B, M, C)."""
+    """Penalise an attention that serves too many labels. The scores are (B, M, C).
+
+    Args:
+        by_attention: Each label's score under each attention.
+        targets: The labels (B, C), with NaN for unknown.
+    """
     votes = by_attention.softmax(1) * (targets > 0.5)[:, None]
     return votes.sum(2).square().mean()
 
@@ -54,13 +65,18 @@ class SharedAttention(RegionHead):
 
     def __init__(self, labels: LabelSpace, channels: int, options: SharedOptions) -> None:
         super().__init__(labels, channels, options)
-        d, m = self.width, options.attentions
+        d = self.width
+        m = options.attentions
         self.attention = nn.Sequential(
             he_normal(nn.Linear(d, d)), nn.Tanh(), he_normal(nn.Linear(d, m))
         )
 
     def each_attention(self, f: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits (B, M, R), and every label's score under every attention (B, M, C)."""
+        """The logits (B, M, R), and every label's score under every attention (B, M, C).
+
+        Args:
+            f: The regions' features (B, R, C).
+        """
         logits = self.attention(f).mT.float()
         return logits, self.score(self.to_words(logits.softmax(-1) @ f))
 
@@ -75,6 +91,7 @@ class LESA(SharedAttention):
         self.options = options
 
     def attend(self, f: Tensor) -> Attended:
+        """Score the labels from the regions `f`, as `RegionHead.attend` says."""
         logits, by_attention = self.each_attention(f)
         scores, used = by_attention.max(1)
         return Attended(scores, logits, used)
@@ -82,7 +99,8 @@ class LESA(SharedAttention):
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         f = self.regions(features)
         logits, by_attention = self.each_attention(f)
-        scores, unattended = by_attention.max(1).values, self.score(self.to_words(f.mean(1)))
+        scores = by_attention.max(1).values
+        unattended = self.score(self.to_words(f.mean(1)))
         return (
             ranking_loss(scores, targets)
             + self.options.diversity_weight * diversity_loss(logits)

@@ -70,7 +70,8 @@ class Fast0Tag(VectorHead):
 
     def __init__(self, labels: LabelSpace, channels: int, options: Fast0TagOptions) -> None:
         super().__init__(labels, options)
-        d, out = options.width, self.vectors.shape[1]
+        d = options.width
+        out = self.vectors.shape[1]
         self.mlp = nn.Sequential(
             nn.Linear(channels, d), nn.ReLU(), nn.Linear(d, d), nn.ReLU(), nn.Linear(d, out)
         )

@@ -37,7 +37,8 @@ class Reconstruction(AQN):
 
     def __init__(self, labels: LabelSpace, channels: int, options: ReconstructionOptions) -> None:
         super().__init__(labels, channels, options)
-        self.reconstruct, self.mlm_weight = options.reconstruct, options.mlm_weight
+        self.reconstruct = options.reconstruct
+        self.mlm_weight = options.mlm_weight
         if self.reconstruct == "feature":
             self.copier = second_stack(options)
         else:

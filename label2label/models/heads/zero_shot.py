@@ -66,6 +66,7 @@ class VectorHead(Head):
         return head
 
     def extended(self, vectors: Tensor) -> Self:
+        """A copy that also scores the labels whose `vectors` are given."""
         return self.relabelled(torch.cat([self.vectors, vectors.to(self.vectors)]))
 
 # %% ../../../nbs/lib/models/heads/zero_shot.ipynb #a8475f52
@@ -102,12 +103,18 @@ class RegionHead(VectorHead):
         return self.conv(features).flatten(2).mT
 
     def attend(self, f: Tensor) -> Attended:
+        """From the regions `f` (B, R, C), each label's score and its attention over them."""
         raise NotImplementedError
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
-        """The scores, and where each label's attention peaks, as shares of the sides."""
+        """The scores, and where each label's attention peaks, as shares of the sides.
+
+        Args:
+            features: The backbone's features (B, C, H, W).
+        """
         scores, logits, used = self.attend(self.regions(features))
-        peak, (rows, columns) = logits.argmax(-1).gather(1, used), features.shape[2:]
+        peak = logits.argmax(-1).gather(1, used)
+        rows, columns = features.shape[2:]
         return self.outputs(scores) | {
             "x": (peak % columns + 0.5) / columns,
             "y": (peak // columns + 0.5) / rows,

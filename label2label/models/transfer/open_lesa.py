@@ -33,7 +33,8 @@ class OpenLESA(Tagger):
 
     def _attend(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The attention logits (B, M, heads, R), and each label's score under each (B, M, C)."""
-        tokens, query = features.flatten(2).mT, self.pooling.query
+        tokens = features.flatten(2).mT
+        query = self.pooling.query
         logits = self.pooling.logits(tokens, query + query.square().mean().sqrt() * self.shifts)
         return logits, self.compare(self.pooling(tokens, logits.softmax(-1)))
 
@@ -47,7 +48,8 @@ class OpenLESA(Tagger):
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
         logits, by_attention = self._attend(features)
-        scores, unattended = by_attention.amax(1), self.compare(self.embed(features))
+        scores = by_attention.amax(1)
+        unattended = self.compare(self.embed(features))
         return (
             ranking_loss(scores, targets)
             + self.options.diversity_weight * diversity_loss(logits.mean(2))

@@ -28,7 +28,8 @@ class Pooling(nn.Module):
 
     def __init__(self, head: Any) -> None:
         super().__init__()
-        attention, heads = head.attention, head.attention.num_heads
+        attention = head.attention
+        heads = head.attention.num_heads
         w_q, w_k, w_v = attention.in_proj_weight.detach().clone().chunk(3)
         b_q, _, b_v = attention.in_proj_bias.detach().clone().chunk(3)
         self.register_buffer("query", F.linear(head.probe.detach()[0], w_q, b_q))  # (1, C)
@@ -46,7 +47,11 @@ class Pooling(nn.Module):
         return (tokens @ projected.flatten(0, 1).T).mT.unflatten(1, projected.shape[:2]).float()
 
     def forward(self, tokens: Tensor, weights: Tensor) -> Tensor:
-        """The embeddings (B, K, C), of length one, for attention `weights` (B, K, heads, R)."""
+        """The embeddings (B, K, C), of length one, for attention `weights` (B, K, heads, R).
+
+        Args:
+            tokens: The regions (B, R, C).
+        """
         mixed = (weights.flatten(1, 2) @ tokens).unflatten(1, weights.shape[1:3])
         read = torch.einsum("bkhc,hec->bkhe", mixed, self.to_values).flatten(2) + self.value_bias
         u = self.out(read)
@@ -60,13 +65,20 @@ def pooling_of(backbone: nn.Module) -> Pooling | None:
 
 # %% ../../../nbs/lib/models/transfer/tagger.ipynb #cf029faa
 _TEMPERATURE = 50.0  # tau
-_WINDOWS, _SIDE = 5, 3 / 14  # how many along each side, and the share of the side that one covers
+_WINDOWS = 5  # along each side
+_SIDE = 3 / 14  # the share of the side that one covers
 _WHOLE = 0.45  # the whole image's weight, beside the best window's
-_SLOPE, _OFFSET = 1.5, 3.0  # from z to a logit, as on VOC, whose labels are complete
+_SLOPE = 1.5
+_OFFSET = 3.0  # from z to a logit, as on VOC, whose labels are complete
 
 
 def windows(rows: int, columns: int) -> Tensor:
-    """Which regions belong to the whole image, and to each window: (1 + windows, R)."""
+    """Which regions belong to the whole image, and to each window: (1 + windows, R).
+
+    Args:
+        rows: The grid's rows.
+        columns: Its columns.
+    """
 
     def along(n: int) -> list[list[bool]]:
         size = max(1, round(_SIDE * n))
@@ -95,7 +107,7 @@ class Tagger(VectorHead):
         self.vectors, self.background = vectors.to(self.vectors), background.to(self.vectors)
         return self
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any) -> None:
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         self.background = state.get(f"{prefix}background", self.background).to(self.background)
         super()._load_from_state_dict(state, prefix, *rest)
 
@@ -111,13 +123,21 @@ class Tagger(VectorHead):
             return _TEMPERATURE * embeddings @ self.vectors.T - (rivals + 1e-30).log()
 
     def embed(self, features: Tensor) -> Tensor:
-        """The whole image's embedding (B, C)."""
-        tokens, pooling = features.flatten(2).mT, self.pooling
+        """The whole image's embedding (B, C).
+
+        Args:
+            features: The backbone's features (B, C, H, W).
+        """
+        tokens = features.flatten(2).mT
+        pooling = self.pooling
         return pooling(tokens, pooling.logits(tokens, pooling.query).softmax(-1))[:, 0]
 
     def views(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The attention (B, K, heads, R) and scores (B, K, M) of the whole image and each
-        window."""
+        """The attention (B, K, heads, R) and scores (B, K, M) of the whole image and each window.
+
+        Args:
+            features: The backbone's features (B, C, H, W).
+        """
         tokens = features.flatten(2).mT
         outside = ~windows(*features.shape[2:]).to(features.device)[:, None]
         weights = (self.pooling.logits(tokens, self.pooling.query) - 1e4 * outside).softmax(-1)
@@ -128,7 +148,11 @@ class Tagger(VectorHead):
         return {"final": _SLOPE * (_WHOLE * z[:, 0] + (1 - _WHOLE) * z[:, 1:].amax(1)) + _OFFSET}
 
     def maps(self, features: Tensor) -> Tensor:
-        """Each region gets the mean of the windows that hold it, by how well they fit the name."""
+        """Each region gets the mean of the windows that hold it, by how well they fit the name.
+
+        Args:
+            features: The backbone's features (B, C, H, W).
+        """
         inside = windows(*features.shape[2:])[1:].to(features)
         fit = self.views(features)[1][:, 1:].mul(0.5).softmax(1).mT
         return F.normalize(fit @ inside / inside.sum(0), 1, -1).unflatten(2, features.shape[2:])
