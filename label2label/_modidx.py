@@ -3272,6 +3272,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                                  'label2label/transfer/many_images.py'),
                                                   'label2label.transfer.many_images.CachedSummaries.__init__': ( 'lib/transfer/many_images.html#cachedsummaries.__init__',
                                                                                                                  'label2label/transfer/many_images.py'),
+                                                  'label2label.transfer.many_images.CachedSummaries._put_in_order': ( 'lib/transfer/many_images.html#cachedsummaries._put_in_order',
+                                                                                                                      'label2label/transfer/many_images.py'),
                                                   'label2label.transfer.many_images.CachedSummaries._stored': ( 'lib/transfer/many_images.html#cachedsummaries._stored',
                                                                                                                 'label2label/transfer/many_images.py'),
                                                   'label2label.transfer.many_images._keys': ( 'lib/transfer/many_images.html#_keys',

@@ -179,6 +179,7 @@ def test_twelve_megapixels(tmp_path):
 
 def test_a_loaded_model_adds_little_to_its_network():
     settings = {"backbone": "resnet18", "stage": -2, "size": 128, "steps": 1, "score_test": False}
+    settings["pretrained"] = False
     model = label2label.load(label2label.train("toy", profile="smoke", settings=settings))
     path, pixels = read_toy().paths()[0], torch.zeros(1, 3, 128, 128, dtype=torch.uint8)
     tasks = {

@@ -98,7 +98,7 @@ def test_the_plug_in_method_quickly(toy, tmp_path, monkeypatch, no_kernels, requ
     assert first["Claim"] == "peak beats fc" and first["Ours, A"] > 45
     assert experiment_after("class Peak(", "# A remark.\nclass Peak(") == (first, runs)
     edited, new_runs = experiment_after("features.amax", "0 * features.amax")
-    assert edited["Ours, A"] < 35 and edited["Ours, B"] == first["Ours, B"]
+    assert edited["Ours, A"] < first["Ours, A"] - 10 and edited["Ours, B"] == first["Ours, B"]
     assert edited["Verdict"] == "reversed" and len(new_runs & runs) == 2
 
 

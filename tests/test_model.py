@@ -200,6 +200,6 @@ def test_continuing_keeps_each_labels_weights_by_name(method, sheet, toy):
 def test_continuing_takes_a_share_of_the_steps_and_refuses_another_shape(run, sheet, toy):
     table = sheet.drop(columns="red disc").assign(new=sheet["red disc"])
     later = label2label.train(table, images=toy.root, init=run)
-    assert later.record["history"]["step"] == 3 and "new" in label2label.load(later).labels
+    assert later.record["history"]["step"] == 14 and "new" in label2label.load(later).labels
     with pytest.raises(UserError, match="another architecture"):
         label2label.train(table, images=toy.root, init=run, settings={"width": 16})

@@ -44,12 +44,13 @@ def test_out_replaces_only_its_own_kind(run, sheet, toy, tmp_path):
         run.folder / "weights.safetensors",
     ):
         before = path.read_bytes()
-        for start in predict, ["predict", "--tags", *predict[1:]], ["export", run.folder, "--out"]:
+        as_csv = ["predict", "--format", "csv", *predict[1:]]
+        for start in as_csv, ["predict", "--tags", *as_csv[1:]], ["export", run.folder, "--out"]:
             assert "--overwrite" in command(*start, path, status=2).stderr
         assert path.read_bytes() == before
     for more in [], [], ["--tags"], ["--tags"], []:
         command(*predict, tmp_path / "out.csv", *more)
-    command(*predict, photo, "--overwrite")
+    command(*as_csv, photo, "--overwrite")
     assert photo.read_text() == (tmp_path / "out.csv").read_text()
     assert "folder" in command(*predict, ".", status=2).stderr
 

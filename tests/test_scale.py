@@ -80,7 +80,7 @@ def test_only_the_heads_images_keep_their_features(toy, runs):
     how = {"profile": "transfer", "method": "fc", "settings": TINY | {"head_images": 200}}
     run = label2label.train("toy", **how)
     (folder,) = runs.glob("cache/image-features/*")
-    packs = list(folder.glob("embeddings/*"))
+    packs = list(folder.glob("summaries/*"))
     assert len(list(folder.glob("??/*"))) == 200 and len(packs) == 1
     scores, truth = run.held_out("out_of_fold")
     assert len(scores) == len(toy.rows("train")) and metrics(scores, truth, "logit")["roc_auc"] > 70
@@ -88,7 +88,7 @@ def test_only_the_heads_images_keep_their_features(toy, runs):
     np.testing.assert_allclose(predicted, 1 / (1 + np.exp(-run.scores()["final"])), atol=0.01)
     written = packs[0].stat().st_mtime_ns
     label2label.train("toy", **how | {"settings": how["settings"] | {"steps": 2}})
-    assert [path.stat().st_mtime_ns for path in folder.glob("embeddings/*")] == [written]
+    assert [path.stat().st_mtime_ns for path in folder.glob("summaries/*")] == [written]
 
 
 def test_runs_share_their_backbone_and_a_copy_is_whole(sheet, toy, runs, tmp_path):

@@ -122,7 +122,7 @@ def test_a_search_leaves_the_test_split_unscored(tmp_path, monkeypatch):
 
 
 def test_a_vision_transformer_trains():
-    settings = {"backbone": "test_vit", "lr": 1e-3, "steps": 40}
+    settings = {"backbone": "test_vit", "pretrained": False, "lr": 1e-3, "steps": 40}
     run = label2label.train("toy", profile="smoke", settings=settings)
     losses = [loss for _, loss, _ in run.record["history"]["losses"]]
     assert np.mean(losses[-5:]) < 0.95 * np.mean(losses[:5])

@@ -46,6 +46,7 @@ def test_the_declared_minimum_versions_train_and_predict(toy, siglip, tmp_path):
             program,
             *train,
             f"--set=backbone={name}",
+            "--set=pretrained=false",
             "--set=size=64",
             "--set=steps=2",
             cwd=tmp_path,

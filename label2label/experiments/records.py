@@ -37,7 +37,7 @@ class RecordStore:
     def count_seeds(self, profile: str) -> int:
         """The most seeds that any method has in the package's records of `profile`; at least 1."""
         specs = [r["spec"] for r in self._shipped if r["spec"]["profile"] == profile]
-        seeds = [spec["seed"] for spec in specs if spec["recipe"]["zero_shot"] is None]
+        seeds = [spec["seed"] for spec in specs if spec["recipe"].get("zero_shot") is None]
         return max(seeds, default=0) + 1
 
     def require_one_copy(self) -> None:

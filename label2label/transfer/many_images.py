@@ -6,6 +6,7 @@
 __all__ = ['rare_labels_first', 'CachedSummaries']
 
 # %% ../../nbs/lib/transfer/many_images.ipynb #bdd48ca8
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ import torch
 from torch import Tensor
 
 from ..data.images import Framing
-from ..data.sparse import count, select
+from ..data.sparse import batched, chunks, count, select
 from ..data.splits import first_drawn
 from ..data.table import LabelTable
 from ..errors import UserError
@@ -91,14 +92,28 @@ class CachedSummaries:
         if missing and needs_jobs(spec.runtime.workers):
             name = fingerprint([str(self.folder), self.keys[is_missing].tolist()])
             list(map_shards(write, missing, spec.runtime.workers, name))
-            return
-        with progress("Summaries", len(missing), "image") as bar:
-            for start in range(0, len(missing), _PACK):
-                part = missing[start : start + _PACK]
-                write(part)
-                bar.update(len(part))
+        else:
+            with progress("Summaries", len(missing), "image") as bar:
+                for part in batched(missing, _PACK):
+                    write(part)
+                    bar.update(len(part))
+        self.in_order = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115 (it lives as we do)
+        self._put_in_order()
 
-    def _stored(self) -> Iterator[tuple[np.ndarray, Tensor]]:
+    def _put_in_order(self) -> None:
+        """Copy the summaries into one file. Sums then do not depend on who wrote which pack."""
+        n_found = 0
+        for rows, summaries in self._stored():
+            n_found += len(rows)
+            for row, summary in zip(rows.tolist(), summaries, strict=True):
+                self.in_order.seek(row * summary.nbytes)
+                self.in_order.write(summary.tobytes())
+        if n_found < len(self.keys):
+            raise UserError(
+                f"The cache {self.folder} was deleted while it was in use. Run the command again."
+            )
+
+    def _stored(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         order = self.keys.argsort()
         sorted_keys = self.keys[order]
         is_pending = np.ones(len(order), bool)
@@ -114,15 +129,12 @@ class CachedSummaries:
             is_new = is_pending[rows]
             is_pending[rows] = False
             if is_new.any():
-                yield rows[is_new], torch.from_numpy(pack["summary"][pack_rows[is_new]]).float()
+                yield rows[is_new], pack["summary"][pack_rows[is_new]]
 
     def __call__(self) -> Iterator[tuple[np.ndarray, Tensor]]:
-        """Yield positions in `paths` with their summaries, a pack at a time."""
-        n_found = 0
-        for rows, summaries in self._stored():
-            n_found += len(rows)
-            yield rows, summaries
-        if n_found < len(self.keys):
-            raise UserError(
-                f"The cache {self.folder} was deleted while it was in use. Run the command again."
-            )
+        """Yield positions in `paths` with their summaries, in order, a batch at a time."""
+        self.in_order.seek(0)
+        for rows in chunks(len(self.keys), _PACK):
+            content = self.in_order.read(len(rows) * self.row_type["summary"].itemsize)
+            summaries = np.frombuffer(content, np.float16).reshape(len(rows), -1)
+            yield rows, torch.from_numpy(summaries.astype(np.float32))

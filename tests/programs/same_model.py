@@ -15,7 +15,8 @@ from label2label.runs.spec import specify
 RUNS = {
     "label2label": {"aqn_norm": True},
     "lesa": {},
-    "fc": {"backbone": "test_efficientnet", "stage": -2},  # some of its layers are never used
+    # Some of this backbone's layers are never used.
+    "fc": {"backbone": "test_efficientnet", "pretrained": False, "stage": -2},
     "aqn": {"aqn_norm": True, "batch_size": 2},  # each process has a lone image
 }
 
