@@ -62,6 +62,7 @@ def test_continuing_with_only_new_images_forgets_nothing(real_data, tmp_path):
     sheet = sample("corel5k", 530)
     first = train(sheet[:200], tmp_path / "first")
     second = train(sheet[200:230], tmp_path / "second", "--init", tmp_path / "first")
+    assert len(second.run.split()[0]) == 230
     before, after = (figures(model, sheet[230:]) for model in (first, second))
     print(f"\nCorel-5k mAP, macro F1 at 0.5 and fitted: {before.round(2)}, then {after.round(2)}")
     assert (after > before - 2).all()

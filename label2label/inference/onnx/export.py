@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit, logit
 
 from ...data.batches import stack
 from ...data.image_cache import try_decoding
@@ -125,10 +126,41 @@ class _Int8Trial:
     cost: RoundingCost
 
 
+@dataclass(frozen=True)
+class _Reference:
+    """The images on which int8 is judged, with their scores in fp32."""
+
+    table: LabelTable
+    exact: np.ndarray
+    out_of_fold: np.ndarray  # logits; NaN where there are none
+
+    def as_if_held_out(self, scores: np.ndarray) -> np.ndarray:
+        """`scores`, with as much change from the exact ones, but starting from out of fold."""
+        if np.isnan(self.out_of_fold).all():
+            return scores
+        ours, exact = logit(np.clip([scores, self.exact], 1e-6, 1 - 1e-6))
+        moved = expit(self.out_of_fold + ours - exact)
+        return np.where(np.isnan(moved), scores, moved)
+
+
+def _reference(model: TorchModel, run: RunFolder, source: Path, table: LabelTable) -> _Reference:
+    validation = _sample(table, "val", _MEASURED)
+    rows = np.append(validation, _sample(table, "train", _MEASURED - len(validation)))
+    session = open_session(source, "onnxruntime")
+    exact = np.concatenate(list(map(session, _pixels(model, table, rows))))
+    out_of_fold = np.full((len(table.images), len(model.labels)), np.nan, np.float32)
+    kept = run.held_out("out_of_fold")
+    if kept:
+        out_of_fold[table.rows("train")], _ = kept
+    return _Reference(table.take(rows), exact, out_of_fold[rows])
+
+
 def _try_int8(
-    model: TorchModel, path: Path, table: LabelTable, exact: np.ndarray, fp32_check: dict[str, Any]
+    model: TorchModel, path: Path, reference: _Reference, fp32_check: dict[str, Any]
 ) -> _Int8Trial:
-    """Run the file at `path` on all of `table`, for which fp32 gave the `exact` scores."""
+    """Run the file at `path` on the images of `reference`."""
+    table = reference.table
+    exact = reference.exact
     rows = np.arange(len(table.images))
     on_photos = {}
     on_patterns = {}
@@ -149,34 +181,37 @@ def _try_int8(
     failed = [name for name in installed() if name not in sound]
     check = {"scores": known.tolist(), "tolerance": max(0.1, tolerance), "failed": failed}
     truth = table.values[rows][:, [table.labels.index(name) for name in model.labels]]
-    scores = on_photos[sound[0]]
-    return _Int8Trial(check, scores, rounding_cost(model, exact, scores, truth))
+    scores = reference.as_if_held_out(on_photos[sound[0]])
+    cost = rounding_cost(model, reference.as_if_held_out(exact), scores, truth)
+    return _Int8Trial(check, scores, cost)
 
-
+# %% ../../../nbs/lib/inference/onnx/export.ipynb #94433d6d
 def _write_int8(
-    model: TorchModel, source: Path, path: Path, table: LabelTable, fp32_check: dict[str, Any]
+    model: TorchModel,
+    run: RunFolder,
+    source: Path,
+    path: Path,
+    table: LabelTable,
+    fp32_check: dict[str, Any],
 ) -> tuple[_Int8Trial, np.ndarray, dict[str, Any]]:
     """Write `source` to `path` in int8. Return its trial, fp32's scores, and a description."""
-    validation = _sample(table, "val", _MEASURED)
-    training = _sample(table, "train", _MEASURED - len(validation))
-    rows = np.append(validation, training)
-    exact = np.concatenate(
-        list(map(open_session(source, "onnxruntime"), _pixels(model, table, rows)))
-    )
-
+    reference = _reference(model, run, source, table)
     rounding = "weights and arithmetic"
     quantise(source, path, _pixels(model, table, _sample(table, "train", _CALIBRATION)))
-    trial = _try_int8(model, path, table.take(rows), exact, fp32_check)
+    trial = _try_int8(model, path, reference, fp32_check)
     if not trial.cost.is_small:
         rounding = "weights only, since integer arithmetic changed too many tags"
         quantise_weights(source, path)
-        trial = _try_int8(model, path, table.take(rows), exact, fp32_check)
+        trial = _try_int8(model, path, reference, fp32_check)
     if trial.cost.is_too_high:
         raise UserError(
             f"In int8 this model changes {trial.cost.changed_share:.0f} % of its tags, and loses "
             f"{trial.cost.f1_loss:.1f} points of macro F1. Export it without --int8."
         )
-    measured_on = f"{len(validation):,} validation and {len(training):,} training images"
+    n_validation = len(reference.table.rows("val"))
+    n_training = len(reference.table.rows("train"))
+    measured_on = f"{n_validation:,} validation and {n_training:,} training images"
+    exact = reference.as_if_held_out(reference.exact)
     return trial, exact, {"rounded": rounding, "measured_on": measured_on} | trial.cost.figures
 
 # %% ../../../nbs/lib/inference/onnx/export.ipynb #a4331f00
@@ -213,10 +248,10 @@ def export(
         path = Path(folder) / "fp32.onnx"
         _write_graph(model, path)
         check = _check_fp32(model, path, photos)
-        if table:
+        if run and table:
             source = path
             path = Path(folder) / "int8.onnx"
-            trial, exact, about_rounding = _write_int8(model, source, path, table, check)
+            trial, exact, about_rounding = _write_int8(model, run, source, path, table, check)
             check = trial.check
             stored = thresholds["thresholds"]
             for name in stored.keys() - {"given"}:  # the user's own numbers stay

@@ -116,6 +116,7 @@ def _stay_in_fp32(path: Path, batches: list[np.ndarray]) -> list[str]:
     }
     wide = _with_outliers(model, set(large.values()), batches) if large else set()
     kept = [n.name for n in products if n.name not in large or n.input[0] in wide]
+    kept += [node.name for node in products if ".probe." in node.input[1]]
     return kept + [node.name for node in nodes if _cuts_patches(node, shapes)]
 
 
@@ -153,7 +154,7 @@ def quantise_weights(source: Path, path: Path) -> None:
     for node in list(graph.node):
         is_layer = node.op_type in ("Conv", "MatMul", "Gemm")
         weight = weights.pop(node.input[1], None) if is_layer else None
-        if weight is None or math.prod(weight.dims) < _FEWEST_ROUNDED:
+        if weight is None or math.prod(weight.dims) < _FEWEST_ROUNDED or ".probe." in weight.name:
             continue
         values = onnx.numpy_helper.to_array(weight)
         input_axes = (-2,) if node.op_type == "MatMul" else tuple(range(1, values.ndim))
