@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test install lab export gpu-check
+.PHONY: report test quick install lab export gpu-check
 
 # A report from the built-in synthetic data.
 report: install
@@ -10,6 +10,12 @@ report: install
 # Every check: the notebooks, their export, ruff, mypy, the tests, and each report on the toy data.
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# For work in between: the export, ruff, the readers, the methods and the statistics.
+QUICK := any_layout cases label_files methods ridge statistics tag_formats tagging_losses
+quick: install
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(QUICK:%=tests/test_%.py) \
+		tests/test_project.py -k "not (test_notebooks or test_mypy or test_each_worker)"
 
 lab: install
 	$(BIN)/pip install --quiet --editable ".[lab]"

@@ -10,6 +10,8 @@ from support import ROOT, command, tool
 import label2label
 from label2label.reporting.execute import report_notebooks
 
+WORDS = {"replicates", "smaller", "published gain ruled out", "reversed", "inconclusive"}
+
 
 def test_a_report_through_papermill(tmp_path):
     parameters = ["-p", "profile", "smoke", "-p", "out", tmp_path, "-p", "from_records", "false"]
@@ -22,25 +24,38 @@ def test_a_report_through_papermill(tmp_path):
 @pytest.mark.parametrize("name", report_notebooks())
 def test_every_report_on_the_toy_data(name, tmp_path, no_kernels):
     label2label.report(name, profile="smoke", out=tmp_path)
-    path = tmp_path / "toy" / "smoke" / f"{name}.html"
+    (path,) = tmp_path.glob(f"toy/smoke/{name}*.html")
     html, content = path.read_text(), json.loads(path.with_suffix(".json").read_text())
     assert (content["dataset"], content["profile"], content["seeds"]) == ("toy", "smoke", 1)
     assert content["findings"] and content["tables"] and all(content["tables"].values())
     assert not content["runs"] or "synthetic" in html
     assert not re.search(r'(src|href)="(?!data:|../../index.html)|<script', html)  # offline
-    assert f"{name}.html" in (tmp_path / "index.html").read_text()
+    assert path.name in (tmp_path / "index.html").read_text()
+    assert not re.search(r"\bnan\b|None|−0\.00\b", " ".join(content["findings"]))
+    for line in content["tables"].get("verdicts", []):
+        if "Rounds" not in line and line["Ours, gap"] is not None:
+            sign = -1 if "lower is better" in line["Metric"] else 1
+            gap = sign * (line["Ours, A"] - line["Ours, B"])
+            assert line["Ours, gap"] == pytest.approx(gap, abs=1e-3)
+            assert line["Seeds"] > 1 or line["Verdict"] == "inconclusive"
+    for anchor in content["tables"]:
+        assert f'id="{anchor}"' in html
 
 
 def test_the_committed_reports_follow_from_their_records(tmp_path, monkeypatch, no_kernels):
     monkeypatch.setenv("LABEL2LABEL_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
+    monkeypatch.setattr("label2label.reporting.document.to_png", lambda _: b"")  # for speed
+    monkeypatch.setattr("label2label.reporting.page.downloads", lambda *_: "")
+    monkeypatch.setattr("label2label.reporting.report.write_index", lambda *_: None)
     command("report", "--from-records", "--out", tmp_path / "out")
     rebuilt = sorted((tmp_path / "out").glob("[!r]*/*/*.json"))
     assert len(rebuilt) == len(json.loads((ROOT / "reports/records/catalogue.json").read_text()))
     for path in rebuilt:
         committed = ROOT / "reports" / path.relative_to(tmp_path / "out")
         ours, theirs = (json.loads(file.read_text()) for file in (path, committed))
-        assert (ours["tables"], ours["runs"]) == (theirs["tables"], theirs["runs"]), committed
+        for part in "tables", "runs", "findings":
+            assert ours[part] == theirs[part], committed
 
 
 class Tables(HTMLParser):

@@ -105,7 +105,7 @@ def choice_finding(summary: pd.DataFrame, images: int) -> str:
     return (
         f"Which profile? Trained on {images} images, {text}. The figures are transfer's lead in "
         f"validation mAP. Its weights take {sizes.iloc[0]:.0f} MB, and those of best "
-        f"{sizes.iloc[1]:.0f} MB."
+        f"{sizes.iloc[1]:.0f} MB. For a small file, use the profile small."
     )
 
 

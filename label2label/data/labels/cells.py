@@ -128,6 +128,6 @@ def tags(cell: str, separators: str) -> list[tuple[str, float]]:
         numbers = all(fits(number, word) for word in inner.split()) and "," not in inner
         cell = inner
         separators = r"\s" if numbers else "[,;|]"
-    parts = re.split(separators, cell) if separators else [cell]
+    parts = re.split(separators, plain_spaces(cell)) if separators else [plain_spaces(cell)]
     names = [re.sub(r"^'([^']+)'$", r"\1", part.strip()) for part in parts]
     return [(name, 1.0) for name in names if name]
