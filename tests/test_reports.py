@@ -89,49 +89,66 @@ def number(cell):
     return float(cell[-1].replace("−", "-").replace(",", ""))
 
 
-def test_every_gap_on_the_scoreboard_follows_from_the_page_that_it_links_to():
-    index, checked = Tables(ROOT / "reports/index.html"), 0
+def verdict_from(line, note):
+    """The verdict that the figures on a page give, or None where rounding hides it."""
+    low, high = number(line["95 % from"]), number(line["95 % to"])
+    (published,) = (cell for name, cell in line.items() if name.startswith("Published"))
+    gap = None if "direction only" in note or published == ["–"] else number(published)
+    if 0 in (low, high) or gap == high:
+        return None
+    falls_short = gap is not None and high < gap
+    if low > 0:
+        return "smaller" if falls_short else "replicates"
+    if high < 0:
+        return "reversed"
+    return "published gain ruled out" if falls_short else "inconclusive"
+
+
+def test_every_verdict_on_the_scoreboard_follows_from_the_page_that_it_links_to():
+    index, n_gaps, n_verdicts = Tables(ROOT / "reports/index.html"), 0, 0
     pages = {path: Tables(path).tables for path in (ROOT / "reports").glob("*/*/*.html")}
-    for claim, *cells in (row for table in index.tables[:2] for row in table[1:]):
-        for cell in (cell for cell in cells if cell and cell[0] != "not measured"):
-            verdicts, *others = pages[ROOT / "reports" / index.links[id(cell)].split("#")[0]]
+    for claim, *cells in (row for table in index.tables[2:4] for row in table[1:]):
+        for cell in filter(None, cells):
+            verdicts, *others = pages[ROOT / "reports" / index.links[id(cell)]]
             row = next(row for row in verdicts if row[0][0] == claim[0])
             line, note = dict(zip((h[0] for h in verdicts[0]), row, strict=True)), row[0][1]
             a, b = number(line["Ours, A"]), number(line["Ours, B"])
+            word = cell[0].removesuffix(" †")
+            assert line["Verdict"] == [word] and word in WORDS | {"confounded"}
+            n_gaps += 1
             if "Rounds" in line:
                 assert 100 * (a / b - 1) == pytest.approx(number(cell), abs=0.1), claim
-            else:
-                gap = b - a if "lower is better" in note else a - b
-                assert gap == pytest.approx(number(cell), abs=0.0101), claim
-                named = {(r[0][0], r[0][-1]) for r in others[0] + others[1]}
-                assert all((line[side][0], note.split(",")[0]) in named for side in "AB"), claim
-                assert number(line["Seeds"]) >= 1
-            assert line["Verdict"][0] == cell[0]
-            checked += 1
-    assert checked > 90
+                continue
+            gap = b - a if "lower is better" in note else a - b
+            assert gap == pytest.approx(number(cell), abs=0.0101), claim
+            named = {(r[0][0], r[0][-1]) for r in others[0] + others[1]}
+            assert all((line[side][0], note.split(",")[0]) in named for side in "AB"), claim
+            is_plain = "do not help" not in claim[0] and "softmax" not in note
+            if is_plain and number(line["Seeds"]) > 1 and verdict_from(line, note):
+                assert word == verdict_from(line, note), claim
+                n_verdicts += 1
+    assert n_gaps > 100 and n_verdicts > 85
 
 
-def test_the_readmes_figures_are_those_of_the_records():
+def test_the_readmes_findings_are_those_of_the_reports():
+    findings = (ROOT / "README.md").read_text().split("## What we found")[1].split("##")[0]
+    lines = [line for line in findings.splitlines() if line.startswith("| ")]
+    rows = [line.strip("| ").split(" | ") for line in lines[1:]]
+    main_claims = Tables(ROOT / "reports/index.html").tables[:2]
+    assert rows == [[cell[0] for cell in row] for table in main_claims for row in table[1:]]
+
     def cell(report, table, row, column):
         (path,) = (ROOT / "reports").glob(f"{report}_*.json")  # held to the records above
         lines = json.loads(path.read_text())["tables"][table]
         line = next(line for line in lines if next(iter(line.values())).startswith(row))
         return next(value for name, value in line.items() if name.startswith(column))
 
-    best, unseen, clothing = "lfwa/best/11", "corel5k/cpu/08", "clothing/transfer/12"
+    best, clothing = "lfwa/best/11", "clothing/transfer/12"
     two_places = [
         cell(best, "central", "Label2Label, with", "Ours"),
         cell(best, "recipes", "Label2Label", "Published"),
-        *(cell(best, "central", row, "Ours") for row in ("AQN", "FC head")),
-        *(cell(best, "table_3", row, "Ours") for row in ("C-Tran", "Q2L")),
-        *(cell(best, "table_4", row, "Ours") for row in ("Label rec", "Score rec", "Feature rec")),
-        cell(best, "table_1", "Label2Label, word positions", "Ours"),
     ]
     one_place = [
-        *(
-            cell(unseen, "methods", r, "Ours, ZSL mAP")
-            for r in ("LESA (M=10)", "Random", "Fast0Tag")
-        ),
         cell(clothing, "result", "Label2Label", "Ours, accuracy"),
         cell(best, "second_data_set", "Label2Label", "Ours"),
         cell(clothing, "result", "Majority", "Ours, accuracy"),
@@ -144,9 +161,9 @@ def test_the_readmes_figures_are_those_of_the_records():
         *(cell(clothing, "exports", row, "MB") for row in ("small", "transfer")),
         cell("voc2007/transfer/12", "small", "small, taught", "Ours, mAP"),
     ]
-    findings = (ROOT / "README.md").read_text().split("## What we found")[1].split("##")[0]
+    bullets = "\n".join(line for line in findings.splitlines() if not line.startswith("|"))
     expected = [f"{x:.2f}" for x in two_places] + [f"{x:.1f}" for x in one_place]
-    assert re.findall(r"\d+\.\d+", findings) == expected
+    assert re.findall(r"\d+\.\d+", bullets) == expected
 
 
 def test_a_report_from_records_claims_no_more_seeds_than_there_are(tmp_path, no_kernels):

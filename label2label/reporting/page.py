@@ -92,6 +92,8 @@ def _cell(column: str, value: Any) -> tuple[str, str]:
         return "not measured" if style == "ours" else "–", "number empty"
     if isinstance(value, Integral):
         return f"{value:,}", f"number {style}"
+    if column == "p" and value == 1:  # an inconclusive verdict claims nothing
+        return "–", "number empty"
     if column == "p":
         return f"{value:.3f}" if value >= 0.001 else "<0.001", "number"
     if isinstance(value, Real):
