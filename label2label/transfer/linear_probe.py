@@ -66,15 +66,14 @@ def _readings(head: Transfer) -> list[_Reading]:
     return [embedding, summary, fourier]
 
 
-def _summaries_of(rows: np.ndarray, summaries: Summaries) -> Tensor:
+def _summaries_of(rows: np.ndarray, summaries: Summaries, size: int) -> Tensor:
     """The summaries of the sorted `rows`, in that order."""
-    found_rows = []
-    found = []
+    # A list of small pieces would fragment the heap, so that memory grew with the images.
+    found = torch.empty(len(rows), size)
     for batch_rows, batch in summaries():
         is_wanted = np.isin(batch_rows, rows)
-        found_rows.append(batch_rows[is_wanted])
-        found.append(batch[torch.from_numpy(is_wanted)])
-    return torch.cat(found)[np.concatenate(found_rows).argsort()]
+        found[rows.searchsorted(batch_rows[is_wanted])] = batch[torch.from_numpy(is_wanted)]
+    return found
 
 
 @torch.no_grad()
@@ -93,7 +92,8 @@ def fit_probe(
     n_images, n_labels = truth.shape
     n_folds = len(head.members)
     device = head.offset.device
-    some_summaries = _summaries_of(sample[:: 1 + len(sample) // _SCALING_IMAGES], summaries)
+    scaling_rows = sample[:: 1 + len(sample) // _SCALING_IMAGES]
+    some_summaries = _summaries_of(scaling_rows, summaries, sum(head.block_sizes))
     scaling = measure_scaling(some_summaries, head.block_sizes)
     if head.probe.fourier:
         head.probe.fourier.draw(some_summaries[:, : head.channels])

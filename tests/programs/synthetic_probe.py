@@ -26,8 +26,10 @@ def summaries_of(pack):
 
 
 def truth_of(packs):
-    chances = [(2 * summaries_of(pack) @ directions - 4).sigmoid() for pack in packs]
-    return torch.cat(chances).bernoulli().numpy().astype(np.int8)
+    chances = torch.empty(len(packs), PACK, 20)
+    for position, pack in enumerate(packs):
+        chances[position] = (2 * summaries_of(pack) @ directions - 4).sigmoid()
+    return chances.flatten(0, 1).bernoulli().numpy().astype(np.int8)
 
 
 def summaries():
