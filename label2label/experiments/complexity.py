@@ -134,7 +134,7 @@ def network_cost(
 
 
 def head_cost(
-    spec: RunSpec, labels: int, shape: tuple[int, int, int, int], rounds: int = 3
+    spec: RunSpec, labels: int, shape: tuple[int, int, int, int], rounds: int = 7
 ) -> dict[str, float | None]:
     """The cost of the head alone, on features of `shape`.
 
