@@ -324,7 +324,7 @@ def export(
     from label2label.outputs import EXPORT_MARK, check_output
 
     check_output(Path(out), EXPORT_MARK, overwrite)
-    parse_threshold(threshold or 0, lambda: "score")
+    parse_threshold(threshold or 0, lambda: "score")  # a mistake need not wait for the model
     return load(run).export(
         out, int8=int8, overwrite=overwrite, labels=labels, images=images, threshold=threshold
     )
@@ -411,10 +411,11 @@ def review(
     page = Path(out or _folder(run) / "review.html")
     places = {"run": _folder(run), "out": page, "labels": labels, "images": images}
     given = {name: str(place) for name, place in places.items() if place}
-    reading = {
-        k: list(v) if isinstance(v, tuple) else v for k, v in Columns.of(columns).given().items()
-    }
-    reading |= {} if unknown is None else {"unknown": unknown}
+    reading = {}
+    for name, value in Columns.of(columns).given().items():
+        reading[name] = list(value) if isinstance(value, tuple) else value  # papermill needs JSON
+    if unknown is not None:
+        reading["unknown"] = unknown
     names = [only] if isinstance(only, str) else list(only)
     parameters = {**given, "only": names, "overwrite": overwrite, "reading": reading}
     execute(assets() / "nbs" / "review.ipynb", parameters)
@@ -504,12 +505,12 @@ def experiment(
     from label2label.reporting.experiment import run_experiment
 
     seed_list = tuple(range(seeds)) if isinstance(seeds, int) else tuple(seeds)
+    how_to_read = {name: value for name, value in reading.items() if value is not None}
     study = Study(
         dataset,  # type: ignore[arg-type]
         profile,
         len(seed_list),
-        {name: value for name, value in reading.items() if value is not None}
-        | dict(settings or {}),
+        how_to_read | dict(settings or {}),
         pilot,
         from_records,
         train_missing=True,

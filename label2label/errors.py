@@ -37,7 +37,8 @@ def some(names: Iterable[object], most: int = 8) -> str:
         most: How many to name.
     """
     texts = [repr(str(name)) for name in names]
-    return ", ".join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
+    shown = ", ".join(texts[:most])
+    return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:

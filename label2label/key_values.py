@@ -12,6 +12,9 @@ from typing import Any
 from .errors import UserError
 
 # %% ../nbs/lib/key_values.ipynb #43bd0097
+_JSON_SPELLINGS = {"True": "true", "False": "false", "None": "null"}
+
+
 def key_values(pairs: list[str] | None) -> dict[str, Any]:
     """KEY=VALUE strings as a dictionary. A value is JSON if it can be, and otherwise text.
 
@@ -24,9 +27,7 @@ def key_values(pairs: list[str] | None) -> dict[str, Any]:
         if not equals:
             raise UserError(f"Expected KEY=VALUE, not {pair!r}.")
         try:
-            parsed[key] = json.loads(
-                {"True": "true", "False": "false", "None": "null"}.get(text, text)
-            )
+            parsed[key] = json.loads(_JSON_SPELLINGS.get(text, text))
         except ValueError:
             parsed[key] = text
     return parsed

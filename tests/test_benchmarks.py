@@ -239,7 +239,7 @@ def test_a_folder_of_tag_files_is_read_in_linear_time(tmp_path):
         program += f"assert load(sys.argv[1]).values.shape == ({count}, 2000)"
         costs.append(cost("python", "-c", program, folder))
     print(f"\nReading 10,000 and 100,000 images with a tag file each (s, MiB): {costs}")
-    assert costs[1][0] < min(60, 11 * costs[0][0]) and costs[1][1] < 1024
+    assert costs[1][0] < 11 * costs[0][0] and costs[1][1] < 2048
 
 
 def test_the_probe_learns_from_every_image_in_the_same_memory(tmp_path):

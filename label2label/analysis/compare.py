@@ -261,14 +261,20 @@ def compare_scores(
     first, second, known = pair_scores(a, b, labels, kind, split, reading)
     block = blocks(known.groups)
     truth = known.values[:]
-    masks = [block >= 0] + [block != k for k in np.unique(block) if block.any()]
-    (all_a, each_a), (all_b, each_b) = (
-        _figures(aligned(side.listing, known), truth, side.kind, top_k, choices_of(known), masks)
-        for side in (first, second)
-    )
-    per_label = {
-        label: {m: _gap(each_a[m][:, j], each_b[m][:, j]) for m in each_a if m in each_b}
-        for j, label in enumerate(known.labels)
+    masks = [np.ones(len(block), bool)]  # all images, and then all but each block
+    if block.any():
+        masks += [block != left_out for left_out in np.unique(block)]
+    choices = choices_of(known)
+    scores_a = aligned(first.listing, known)
+    scores_b = aligned(second.listing, known)
+    overall_a, each_a = _figures(scores_a, truth, first.kind, top_k, choices, masks)
+    overall_b, each_b = _figures(scores_b, truth, second.kind, top_k, choices, masks)
+
+    overall = {
+        name: _gap(overall_a[name], overall_b[name]) for name in overall_a if name in overall_b
     }
-    overall = {name: _gap(all_a[name], all_b[name]) for name in all_a if name in all_b}
+    shared = [name for name in each_a if name in each_b]
+    per_label = {}
+    for j, label in enumerate(known.labels):
+        per_label[label] = {name: _gap(each_a[name][:, j], each_b[name][:, j]) for name in shared}
     return rounded({"images": len(truth), "metrics": overall, "per_label": per_label})

@@ -246,7 +246,11 @@ def report(
 ) -> None:
     """Train what a report needs, and write it as HTML and JSON."""
     told = {name: value for name, value in reading.items() if value is not None}
-    told |= ({"images": str(images)} if images else {}) | key_values(settings)
+    if images:
+        told["images"] = str(images)
+    told |= key_values(settings)
+    further = {"settings": told or None, "executor": key_values(executor) or None}
+    further |= key_values(parameters)
     api.report(
         *notebooks or [],
         dataset=dataset,
@@ -257,6 +261,5 @@ def report(
         from_records=from_records or None,
         train_missing=train_missing or None,
         pilot=pilot or None,
-        **{"settings": told or None, "executor": key_values(executor) or None}
-        | key_values(parameters),
+        **further,
     )

@@ -25,7 +25,7 @@ def describe(table: LabelTable) -> dict[str, Any]:
     pilot = not table.is_own and table.missing > manifest.may_lack
     return {
         "name": table.name,
-        "title": manifest.title + " (pilot)" * pilot,
+        "title": f"{manifest.title} (pilot)" if pilot else manifest.title,
         "credit": manifest.credit,
         "synthetic": manifest.synthetic,
         "images": len(table.images),

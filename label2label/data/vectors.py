@@ -6,10 +6,11 @@
 __all__ = ['COMPUTED', 'BACKGROUND', 'label_vectors', 'text_vectors']
 
 # %% ../../nbs/lib/data/vectors.ipynb #9db5d003
+import codecs
 import re
 import warnings
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -79,36 +80,55 @@ def _encoded(names: tuple[str, ...]) -> np.ndarray:
     with from_hub(_ENCODER, advice) as hub, torch.random.fork_rng(devices=[]):
         tokenizer = hub.AutoTokenizer.from_pretrained(model_folder(_ENCODER, "tokenizer"))
         model = load_pretrained(hub.AutoModel, _ENCODER)
+    vectors = []
     with torch.no_grad():
-        texts = (tokenizer(_phrase(name), truncation=True, return_tensors="pt") for name in names)
-        return np.stack([model(**text).last_hidden_state[0].mean(0).numpy() for text in texts])
+        for name in names:
+            tokens = tokenizer(_phrase(name), truncation=True, return_tensors="pt")
+            (token_vectors,) = model(**tokens).last_hidden_state
+            vectors.append(token_vectors.mean(0).numpy())
+    return np.stack(vectors)
 
 # %% ../../nbs/lib/data/vectors.ipynb #45779325
+def _glove_lines(path: Path, wanted: set[bytes]) -> Iterator[tuple[str, np.ndarray]]:
+    """The word and the vector of each line of a GloVe file whose word is `wanted`."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            word, _, numbers = line.removeprefix(codecs.BOM_UTF8).strip().partition(b" ")
+            if word in wanted:
+                try:
+                    yield word.decode(), np.array(numbers.split(), dtype=float)
+                except ValueError as error:
+                    raise UserError(f"{path}, line {number}: {error}.") from error
+
+
 @lru_cache(maxsize=16)
 def _from_glove(names: tuple[str, ...], paths: tuple[Path, ...], stamps: Hashable) -> np.ndarray:
+    """The vectors of `names`. The files' `stamps` only keep an edited file from the cache."""
     wanted = {word.encode() for name in names for word in (name.lower(), *_words(name))}
     found: dict[str, np.ndarray] = {}
     for path in paths:
-        with path.open("rb") as file:
-            for number, line in enumerate(file, start=1):
-                word, _, rest = line.removeprefix(b"\xef\xbb\xbf").strip().partition(b" ")
-                if word in wanted and word.decode() not in found:
-                    try:
-                        found[word.decode()] = np.array(rest.split(), dtype=float)
-                    except ValueError as error:
-                        raise UserError(f"{path}, line {number}: {error}.") from error
-    if len({len(v) for v in found.values()}) > 1 or not all(
-        np.isfinite(v).all() and v.any() for v in found.values()
-    ):
+        for word, vector in _glove_lines(path, wanted):
+            found.setdefault(word, vector)
+
+    lengths = {len(vector) for vector in found.values()}
+    are_sound = all(np.isfinite(vector).all() and vector.any() for vector in found.values())
+    if len(lengths) > 1 or not are_sound:
         raise UserError(f"The vectors in {paths[0]} differ in length, or are empty. Is it cut off?")
-    parts = [[name.lower()] if name.lower() in found else _words(name) for name in names]
-    absent = [n for n, words in zip(names, parts, strict=True) if not set(words) <= set(found)]
+
+    vectors = []
+    absent = []
+    for name in names:
+        words = [name.lower()] if name.lower() in found else _words(name)
+        if all(word in found for word in words):
+            vectors.append(np.mean([found[word] for word in words], axis=0))
+        else:
+            absent.append(name)
     if absent:
         raise UserError(
             f"No vector in {', '.join(map(str, paths))} for {len(absent)} label(s): "
             f"{', '.join(map(repr, absent[:20]))}. Add them, or set vectors=sentence."
         )
-    return np.stack([np.mean([found[word] for word in words], axis=0) for words in parts])
+    return np.stack(vectors)
 
 
 def label_vectors(names: tuple[str, ...], source: str) -> np.ndarray:
@@ -186,11 +206,13 @@ def text_vectors(name: str, phrases: Sequence[str]) -> np.ndarray:
             with suppress(OSError):  # the cache may be read-only
                 write_cached(files[phrase], found[phrase])
     rows = np.stack([np.frombuffer(found[phrase], np.float32) for phrase in phrases])
-    long = [f"{p[:40]}…" for p, cut in zip(phrases, rows[:, -1], strict=True) if cut]
+    vectors = rows[:, :-1]
+    n_cut = rows[:, -1]
+    long = [f"{phrase[:40]}…" for phrase, count in zip(phrases, n_cut, strict=True) if count]
     if long:
         warnings.warn(
             f"{len(long):,} name(s) are longer than {name} reads, and up to "
-            f"{rows[:, -1].max():.0f} tokens were cut from their ends: {some(long, 3)}.",
+            f"{n_cut.max():.0f} tokens were cut from their ends: {some(long, 3)}.",
             stacklevel=2,
         )
-    return rows[:, :-1]
+    return vectors

@@ -173,7 +173,7 @@ def metrics(
     decided = threshold_metrics(scores[:], truth[:], kind, choices) if decides(truth, kind) else {}
     return decided | ranked | choice_accuracies(scores, truth, choices)
 
-
+# %% ../../nbs/lib/evaluation/metrics.ipynb #f61c158a
 def decided_by_label(
     scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
 ) -> dict[str, np.ndarray]:

@@ -30,9 +30,10 @@ class TaggedShare(NamedTuple):
 
 def tagged_share(scores: np.ndarray, truth: np.ndarray) -> TaggedShare:
     """Fit $c$ to one label's held-out `scores` (N,) and its `truth` of 1, 0 or -1."""
-    order = np.argsort(-scores[truth >= 0])
-    scores = scores[truth >= 0][order].astype(float)
-    is_tagged = truth[truth >= 0][order].astype(int)
+    known = np.flatnonzero(truth >= 0)
+    highest_first = known[np.argsort(-scores[known])]
+    scores = scores[highest_first].astype(float)
+    is_tagged = truth[highest_first].astype(int)
     if is_tagged.sum() < _FEWEST_POSITIVES or scores[0] == scores[-1]:
         return TaggedShare(1.0, 0.0)
 
@@ -41,7 +42,8 @@ def tagged_share(scores: np.ndarray, truth: np.ndarray) -> TaggedShare:
     n_images = np.diff(starts, append=len(scores))
     n_tagged = np.add.reduceat(is_tagged, starts)
     centre = scores[is_tagged == 1].mean()
-    z = (np.add.reduceat(scores, starts) / n_images - centre) / scores.std()
+    mean_scores = np.add.reduceat(scores, starts) / n_images
+    z = (mean_scores - centre) / scores.std()
 
     def cost(unknowns: np.ndarray) -> float:
         slope, offset, share = unknowns
@@ -51,4 +53,5 @@ def tagged_share(scores: np.ndarray, truth: np.ndarray) -> TaggedShare:
     complete = minimize(cost, [1, 0, 1], bounds=[(0, 50), (-50, 50), (1, 1)])
     slope, offset, _ = complete.x
     partial = minimize(cost, [slope, offset + 1, 0.7], bounds=[(0, 50), (-50, 50), (0.2, 1)])
-    return TaggedShare(float(partial.x[2]), 2 * float(complete.fun - partial.fun))
+    _, _, share = partial.x
+    return TaggedShare(float(share), evidence=2 * float(complete.fun - partial.fun))

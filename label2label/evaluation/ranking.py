@@ -99,17 +99,22 @@ class Ranking:
 
 
 def _at_k(best: np.ndarray, hits: np.ndarray, positives: np.ndarray) -> dict[str, float]:
-    said, found = (np.bincount(x, minlength=len(positives)) for x in (best.ravel(), best[hits]))
-    precision = percent(ratio(found, said, 0.0)[positives > 0]) or 0.0
-    recall = percent(ratio(found, positives)) or 0.0
+    n_labels = len(positives)
+    n_said = np.bincount(best.ravel(), minlength=n_labels)
+    n_found = np.bincount(best[hits], minlength=n_labels)
+    precision = percent(ratio(n_found, n_said, 0.0)[positives > 0]) or 0.0
+    recall = percent(ratio(n_found, positives)) or 0.0
+    n_hits = hits.sum()
+    n_tags = hits.size
+    n_positives = positives.sum()
     return {
-        "precision": 100 * float(hits.sum() / max(hits.size, 1)),
-        "recall": 100 * float(hits.sum() / max(positives.sum(), 1)),
-        "f1": 200 * float(hits.sum() / max(hits.size + positives.sum(), 1)),
+        "precision": 100 * float(n_hits / max(n_tags, 1)),
+        "recall": 100 * float(n_hits / max(n_positives, 1)),
+        "f1": 200 * float(n_hits / max(n_tags + n_positives, 1)),
         "label_precision": precision,
         "label_recall": recall,
         "label_f1": 2 * precision * recall / (precision + recall or 1),
-        "labels_recalled": int((found > 0).sum()),
+        "labels_recalled": int((n_found > 0).sum()),
     }
 
 # %% ../../nbs/lib/evaluation/ranking.ipynb #2d59921d

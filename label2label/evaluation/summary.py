@@ -131,15 +131,12 @@ def summarise(
     earlier = {name: scores for name, scores in outputs.items() if name not in ("final", *PEAKS)}
     measure = _measurer(final, table, kind, unseen, peaks)
     left_out = without_each_block(measure, blocks(table.groups[rows]))
-    summary: dict[str, Any] = {
-        "metrics": {
-            name: _measurer(scores, table, kind, unseen)(every) for name, scores in earlier.items()
-        }
-        | {"final": measure(every)},
-        "without_block": {
-            name: values for name, values in left_out.items() if _WITH_INTERVALS.fullmatch(name)
-        },
-    }
+    by_output = {}
+    for name, scores in earlier.items():
+        by_output[name] = _measurer(scores, table, kind, unseen)(every)
+    by_output["final"] = measure(every)
+    main = {name: values for name, values in left_out.items() if _WITH_INTERVALS.fullmatch(name)}
+    summary: dict[str, Any] = {"metrics": by_output, "without_block": main}
     if unseen is None:
         guesses = _frequencies(table, "test")
         summary["commoner_value"] = _measurer(guesses, table, "probability", None)(every)

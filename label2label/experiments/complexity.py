@@ -11,7 +11,7 @@ import copy
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import product, repeat
 from typing import Any, NamedTuple
 
 import torch
@@ -77,7 +77,7 @@ def timed_tasks(
         "train": partial(take_step, fast, optimizer, inputs, targets, dtype, spec.recipe.clip_norm),
     }
 
-
+# %% ../../nbs/lib/experiments/complexity.ipynb #ef4ae9da
 def _head_alone(spec: RunSpec, labels: int, channels: int) -> Network:
     return Network(
         nn.Identity(), head_type(spec.method)(any_labels(labels), channels, spec.options)
@@ -160,30 +160,29 @@ def complexity(
         grid_sides: The sides of the grids to try.
         batch: The images in a batch.
     """
-    tune(default_device(), "auto")
-    torch.manual_seed(0)
-    recipe = specs[0].recipe
     device = default_device()
-    backbone = Backbone(recipe, recipe.size, download=False)
-    channels = backbone.channels
-    rows, columns = backbone.grid
+    tune(device, "auto")
+    torch.manual_seed(0)
+    first = specs[0]
+    backbone = Backbone(first.recipe, first.recipe.size, download=False)
+    features = (backbone.channels, *backbone.grid)
+
+    networks = [{"method": spec.method} | network_cost(spec, labels, features) for spec in specs]
+    by_labels = []
+    for spec, n_labels in product(specs, label_counts):
+        cost = head_cost(spec, n_labels, (batch, *features))
+        by_labels.append({"method": spec.method, "labels": n_labels} | cost)
+    by_regions = []
+    for spec, side in product(specs, grid_sides):
+        cost = head_cost(spec, labels, (batch, backbone.channels, side, side))
+        by_regions.append({"method": spec.method, "regions": side * side} | cost)
     return {
-        "provenance": provenance(device, choose_dtype(specs[0].runtime.precision, device)),
-        "heads_alone": specs[0].caches_features,
-        "features": [channels, rows, columns],
-        "networks": [
-            {"method": s.method} | network_cost(s, labels, (channels, rows, columns)) for s in specs
-        ],
-        "labels": [
-            {"method": s.method, "labels": m} | head_cost(s, m, (batch, channels, rows, columns))
-            for s in specs
-            for m in label_counts
-        ],
-        "regions": [
-            {"method": s.method, "regions": n * n} | head_cost(s, labels, (batch, channels, n, n))
-            for s in specs
-            for n in grid_sides
-        ],
+        "provenance": provenance(device, choose_dtype(first.runtime.precision, device)),
+        "heads_alone": first.caches_features,
+        "features": list(features),
+        "networks": networks,
+        "labels": by_labels,
+        "regions": by_regions,
     }
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #9dedd982

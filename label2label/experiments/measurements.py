@@ -47,8 +47,10 @@ from ..training.scoring import inputs_for, outputs_of
 # %% ../../nbs/lib/experiments/measurements.ipynb #d33d066d
 def data_statistics(table: LabelTable) -> dict[str, Any]:
     """Counts, positive ratios and correlations."""
-    commonest = table.with_labels(np.sort(np.argsort(-table.positive_ratio(), kind="stable")[:81]))
-    train = pd.DataFrame(commonest.values[table.rows("train")[:200_000]])
+    commonest_first = np.argsort(-table.positive_ratio(), kind="stable")
+    commonest = table.with_labels(np.sort(commonest_first[:81]))  # as many as a plot can show
+    some_training_rows = table.rows("train")[:200_000]
+    train = pd.DataFrame(commonest.values[some_training_rows])
     return {
         "data": describe(table),
         "groups": {part: len(set(table.groups[table.rows(part)])) for part in SPLITS},
@@ -144,7 +146,7 @@ def shared_attention(spec: RunSpec, toy: LabelTable) -> dict[str, Any]:
     rows = np.array([row for row in sample_rows(toy, 64) if toy.values[row].sum() >= 6][:3])
     pictures = windows(spec, toy, rows)
     maps = _maps(network, pictures, label_vectors(toy.labels, str(spec.vectors))).numpy()
-    names = [name + " (unseen)" * (name not in seen.names) for name in toy.labels]
+    names = [name if name in seen.names else f"{name} (unseen)" for name in toy.labels]
     chosen = [
         sorted(np.flatnonzero(toy.values[row]), key=lambda j: toy.labels[j] in seen.names)[:6]
         for row in rows

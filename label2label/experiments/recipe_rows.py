@@ -180,15 +180,10 @@ def shipped_choices(study: Study) -> list[dict[str, list[Record]]]:
 
 def learning_curve(study: Study) -> dict[str, dict[int | None, list[Record]]]:
     """Each profile's records, by the number of training images; None is all of them."""
-    return {
-        "transfer": {
-            n: records_of(study, transfer_row(study, most_images=n)) for n in (50, 200, None)
-        },
-        "best": {
-            n: records_of(
-                _best(study),
-                Row("label2label", _AS_FOR_OWN_FILES | {"most_images": n} if n else {}),
-            )
-            for n in (50, 200, None)
-        },
-    }
+    counts = (50, 200, None)
+    transfer = {n: records_of(study, transfer_row(study, most_images=n)) for n in counts}
+    best = {}
+    for n_images in counts:
+        settings = _AS_FOR_OWN_FILES | {"most_images": n_images} if n_images else {}
+        best[n_images] = records_of(_best(study), Row("label2label", settings))
+    return {"transfer": transfer, "best": best}

@@ -169,12 +169,11 @@ class Study:
 
     def _fit_seeds_to_records(self, rows: Sequence[Row]) -> None:
         """A report from records cannot have more seeds than the records have."""
-        counts = (
-            sum(self._record(spec) is not None for spec in self.planner.runs(row))
-            // (len(row.cycle) if row.folds else 1)
-            for row in rows
-        )
-        most = max(counts, default=0)
+        most = 0
+        for row in rows:
+            n_recorded = sum(self._record(spec) is not None for spec in self.planner.runs(row))
+            runs_per_seed = len(row.cycle) if row.folds else 1
+            most = max(most, n_recorded // runs_per_seed)
         if 0 < most < self.seeds:
             if not self._wants_all_seeds:
                 self.say(f"The records have {most} seed(s). For more, add train_missing.")

@@ -6,6 +6,8 @@
 __all__ = ['LESA_NAME', 'PER_LABEL', 'LESA', 'TAGGING', 'TAGGING_CLAIMS', 'COSTED', 'zero_shot_tables']
 
 # %% ../../nbs/lib/experiments/tagging_rows.ipynb #0bd07f55
+from itertools import product
+
 from .rows import FC, Claim, Comparison, Row
 
 # %% ../../nbs/lib/experiments/tagging_rows.ipynb #b43c579f
@@ -63,6 +65,9 @@ TAGGING_CLAIMS = [
 COSTED = {name: TAGGING.rows[name] for name in ("LESA (M=1)", LESA_NAME, PER_LABEL, "CNN-RNN")}
 
 # %% ../../nbs/lib/experiments/tagging_rows.ipynb #7c5db843
+_AUXILIARY_LOSSES = ("diversity", "relevance", "distribution")
+
+
 def zero_shot_tables(folds: int) -> tuple[Comparison, Comparison, Comparison, list[Claim]]:
     """The methods, the number of attentions, the losses, and the claims.
 
@@ -89,37 +94,20 @@ def zero_shot_tables(folds: int) -> tuple[Comparison, Comparison, Comparison, li
         paper="lesa_zero_shot",
     )
     attentions = Comparison({"M=1": single, "M=3": row("lesa", attentions=3), "M=10": full})
-    losses = Comparison(
-        {"All four losses": full}
-        | {
-            f"Without {name}": row("lesa", **{f"{name}_weight": 0})
-            for name in ("diversity", "relevance", "distribution")
-        }
-    )
-    claims = [
-        Claim(
-            f"Ten attentions beat {rival.replace('One', 'one')} on {labels}, by {name}",
-            methods,
-            LESA_NAME,
-            rival,
-            metric=prefix + metric,
-        )
-        for prefix, labels in [
-            ("zsl_", "unseen labels"),
-            ("gzsl_", "seen and unseen labels together"),
-        ]
-        for rival in methods.rows
-        for name, metric in [("mAP", "mAP"), ("F1", "f1@K")]
-        if rival != LESA_NAME
-    ]
-    claims += [
-        Claim(
-            f"The {name.split()[1]} loss helps on unseen labels, by F1",
-            losses,
-            "All four losses",
-            name,
-            metric="zsl_f1@K",
-        )
-        for name in list(losses.rows)[1:]
-    ]
+    without = {
+        f"Without {loss}": row("lesa", **{f"{loss}_weight": 0}) for loss in _AUXILIARY_LOSSES
+    }
+    losses = Comparison({"All four losses": full} | without)
+
+    views = {"zsl_": "unseen labels", "gzsl_": "seen and unseen labels together"}
+    rivals = [name for name in methods.rows if name != LESA_NAME]
+    metrics = {"mAP": "mAP", "f1@K": "F1"}
+    claims = []
+    for prefix, rival, metric in product(views, rivals, metrics):
+        in_words = rival.replace("One", "one")
+        text = f"Ten attentions beat {in_words} on {views[prefix]}, by {metrics[metric]}"
+        claims.append(Claim(text, methods, LESA_NAME, rival, metric=prefix + metric))
+    for loss in _AUXILIARY_LOSSES:
+        text = f"The {loss} loss helps on unseen labels, by F1"
+        claims.append(Claim(text, losses, "All four losses", f"Without {loss}", metric="zsl_f1@K"))
     return methods, attentions, losses, claims

@@ -31,54 +31,52 @@ def _scales(measured: dict[str, Any]) -> tuple[float, float]:
     return (weights * (1 - np.eye(weights.shape[1]))).max() or 1, weights.sum(1).max()
 
 
+def _draw_links(
+    axes: Axes, shares: np.ndarray, places: np.ndarray, colours: list[str], strongest: float
+) -> None:
+    n_words = len(places)
+    links = shares * (1 - np.eye(n_words))
+    for link in np.argsort(links, axis=None)[-2 * n_words :]:
+        reader, read = divmod(int(link), n_words)
+        points = [places[reader], (0, 0), places[read]]
+        curve = Path(points, [Path.MOVETO, Path.CURVE3, Path.CURVE3])
+        width = _WIDEST * links[reader, read] / strongest
+        patch = PathPatch(curve, fill=False, color=colours[read], linewidth=width, alpha=0.55)
+        axes.add_patch(patch)
+
+
 def _radial_graph(axes: Axes, measured: dict[str, Any], i: int) -> None:
-    weights, words, truth = (
-        np.array(measured[name][i]) for name in ("between_words", "words", "truth")
-    )
-    m = len(words)
+    shares = np.array(measured["between_words"][i])
+    words = np.array(measured["words"][i])
+    truth = np.array(measured["truth"][i])
     strongest, most = _scales(measured)
-    angles = np.pi / 2 - 2 * np.pi * (np.arange(m) + 0.5) / m
-    places = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    angles = np.pi / 2 - 2 * np.pi * (np.arange(len(words)) + 0.5) / len(words)
+    x = np.cos(angles)
+    y = np.sin(angles)
     colours = [OURS if word else GREY for word in words]
-    links = weights * (1 - np.eye(m))
-    for link in np.argsort(links, axis=None)[-2 * m :]:
-        reader, read = divmod(int(link), m)
-        strength = links[reader, read] / strongest
-        curve = Path(
-            [places[reader], (0, 0), places[read]], [Path.MOVETO, Path.CURVE3, Path.CURVE3]
-        )
-        axes.add_patch(
-            PathPatch(
-                curve,
-                fill=False,
-                color=colours[read],
-                linewidth=_WIDEST * strength,
-                alpha=0.55,
-            )
-        )
-    axes.scatter(
-        places[:, 0], places[:, 1], s=_LARGEST * weights.sum(0) / most, c=colours, zorder=3
-    )
+    _draw_links(axes, shares, np.column_stack([x, y]), colours, strongest)
+    axes.scatter(x, y, s=_LARGEST * shares.sum(0) / most, c=colours, zorder=3)
     for j, name in enumerate(measured["labels"]):
-        left = places[j, 0] < 0
-        wrong = truth[j] == 1 - words[j]
+        is_left = x[j] < 0
+        is_wrong = truth[j] == 1 - words[j]
+        mark = {1: " ✓", 0: "", -1: " ?"}[truth[j]]
         axes.text(
-            1.1 * places[j, 0],
-            1.1 * places[j, 1],
-            name.replace("_", " ") + {1: " ✓", 0: "", -1: " ?"}[truth[j]],
-            rotation=np.degrees(angles[j]) + 180 * left,
+            1.1 * x[j],
+            1.1 * y[j],
+            name.replace("_", " ") + mark,
+            rotation=np.degrees(angles[j]) + (180 if is_left else 0),
             rotation_mode="anchor",
-            ha="right" if left else "left",
+            ha="right" if is_left else "left",
             va="center",
             fontsize=8,
-            color=WRONG if wrong else "black",
+            color=WRONG if is_wrong else "black",
             fontweight="bold" if words[j] else "normal",
         )
     axes.set(xlim=(-2.05, 2.05), ylim=(-2.05, 2.05), aspect="equal")
     axes.set_title(f"Test image {i + 1}", loc="left")
     axes.set_axis_off()
 
-
+# %% ../../nbs/lib/reporting/attention_plots.ipynb #bb489488
 @styled
 def plot_word_attention(
     measured: dict[str, Any], photos: np.ndarray | None = None, image: int = 0

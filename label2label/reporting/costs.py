@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from ..drawing.style import GREY, OURS, styled
 from ..evaluation.intervals import Gap
@@ -146,7 +147,7 @@ def lesa_costs(timings: dict[str, Any]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _extra(first: Any, second: Any) -> Gap:
+def _extra(first: ArrayLike, second: ArrayLike) -> Gap:
     """How much larger the first median is than the second, in percent."""
     a = np.atleast_1d(first)
     b = np.atleast_1d(second)

@@ -137,7 +137,7 @@ def norm_finding(table: pd.DataFrame) -> str:
         f"Label2Label has {'; '.join(parts)}."
     )
 
-
+# %% ../../nbs/lib/reporting/findings.ipynb #a2d63e2e
 def attention_finding(measured: dict[str, Any]) -> str:
     """How far the pictured attention is from uniform.
 

@@ -66,7 +66,9 @@ def _paper(report: dict[str, Any]) -> str:
 
 def column_name(report: dict[str, Any]) -> str:
     """A report's data set and profile, in words."""
-    title = read_manifest(report["dataset"]).title + " pilot" * report["pilot"]
+    title = read_manifest(report["dataset"]).title
+    if report["pilot"]:
+        title += " pilot"
     return f"{title}, {report['profile']} profile"
 
 
@@ -118,7 +120,7 @@ def _signed(gap: float | None) -> str:
 
 
 def _verdict_in_words(cell: dict[Any, Any]) -> str:
-    return cell["Verdict"] + " †" * cell["Holm"]
+    return f"{cell['Verdict']} †" if cell["Holm"] else cell["Verdict"]
 
 
 def main_claims(board: pd.DataFrame, paper: str) -> pd.DataFrame:
@@ -133,12 +135,13 @@ def main_claims(board: pd.DataFrame, paper: str) -> pd.DataFrame:
         if claim in first_of:
             cell = first_of[claim]
             interval = f"{_signed(cell['From'])} to {_signed(cell['To'])}"
-            is_direction_only = DIRECTION_ONLY in cell["Basis"]
+            published = _signed(cell["Published"]) or "none"
+            if DIRECTION_ONLY in cell["Basis"]:
+                published += " *"
             lines.append(
                 {
                     "Claim": claim,
-                    "Published gap": (_signed(cell["Published"]) or "none")
-                    + " *" * is_direction_only,
+                    "Published gap": published,
                     "Our gap": f"{_signed(cell['Gap'])} ({interval})",
                     "Verdict": _verdict_in_words(cell),
                     "On": cell["Column"],

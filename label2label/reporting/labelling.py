@@ -13,6 +13,7 @@ import itertools
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -36,37 +37,60 @@ from .page import page, render, to_csv
 from ..runs.folder import RunFolder
 
 # %% ../../nbs/lib/reporting/labelling.ipynb #2fb66b4b
+@dataclass
+class _Reading:
+    """How `train` is to read its labels."""
+
+    labels: str
+    options: dict[str, Any]
+    corrections: list[str]
+
+
+def _reading_of(run: RunFolder) -> _Reading:
+    """How the run read its labels."""
+    source = run.source()
+    if source:
+        options = {"images": source.get("images"), **source.get("options", {})}
+        corrections = list(options.pop("corrections", []))
+        return _Reading(source["path"], options, corrections)
+    name = run.identity["data"]["name"]
+    labels = "LABELS" if read_manifest(name).is_own else name
+    return _Reading(labels, {}, ["EARLIER_CORRECTIONS"] if run.confirmed() else [])
+
+
+def _reading_of_review(run: RunFolder, reviewed: Mapping[str, Any]) -> _Reading:
+    """The run's reading, amended by what `review` was told."""
+    told = {name: value for name, value in reviewed.items() if value not in (None, [])}
+    reading = _reading_of(run)
+    if "labels" in told:  # they are read as `RunFolder.table` reads them, and replace all before
+        labels = Path(told.pop("labels")).absolute()
+        is_told_how = told.keys() - {"images", "layout", "val", "test", "corrections"}
+        options = {} if is_told_how else dict(run.identity["data"].get("options", {}))
+        options["images"] = run.table().root if run.has_labels() else None
+        reading = _Reading(str(labels), options, [])
+    reading.corrections += [str(Path(path).absolute()) for path in told.pop("corrections", [])]
+    for name, value in told.items():
+        is_path = name in ("images", "val", "test")
+        reading.options[name] = Path(value).absolute() if is_path else value
+    return reading
+
+# %% ../../nbs/lib/reporting/labelling.ipynb #377863d9
 def next_command(run: RunFolder, file: str, reviewed: Mapping[str, Any] | None = None) -> str:
     """The `train` command that lays `file` over the run's labels.
 
     `reviewed` has what `review` was told: other `labels`, their `images` and options for reading.
     """
-    data = run.identity["data"]
-    source = run.source() or {}
-    labels = source.get("path", "LABELS" if read_manifest(data["name"]).is_own else data["name"])
-    options = {"images": source.get("images"), **source.get("options", {})}
-    has_lost_corrections = not source and run.confirmed()
-    corrections = ["EARLIER_CORRECTIONS"] if has_lost_corrections else []
-    corrections += options.pop("corrections", [])
+    reading = _reading_of_review(run, reviewed or {})
+    corrections = [*dict.fromkeys(reading.corrections), file]
+    options = reading.options | {"corrections": corrections}
 
-    told = {name: value for name, value in (reviewed or {}).items() if value not in (None, [])}
-    if "labels" in told:  # they are read as `RunFolder.table` reads them, and replace all before
-        labels = str(Path(told.pop("labels")).absolute())
-        corrections = []
-        is_told_how = told.keys() - {"images", "layout", "val", "test", "corrections"}
-        options = {} if is_told_how else dict(data.get("options", {}))
-        options["images"] = run.table().root if run.has_labels() else None
-    corrections += [str(Path(path).absolute()) for path in told.pop("corrections", [])]
-    for name, value in told.items():
-        options[name] = Path(value).absolute() if name in ("images", "val", "test") else value
-    options["corrections"] = [*dict.fromkeys(corrections), file]
-
-    words = ["label2label", "train", labels]
+    words = ["label2label", "train", reading.labels]
     for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
         for each in value if isinstance(value, list) else [value]:
             if each is not None:
-                words += [f"--{name.replace('_', '-')}", str(each)]
-    if data["missing_images"]:
+                words += [flag, str(each)]
+    if run.identity["data"]["missing_images"]:
         words.append("--skip-bad-images")
     folder = run.folder.resolve()
     return shlex.join([*words, "--init", str(folder), "--out", str(_next_folder(folder))])
@@ -128,7 +152,8 @@ def _suggestion_page(chosen: pd.DataFrame, run: RunFolder, model: Model) -> str:
     root = run.table().root
     images = []
     for name, own_scores, is_tag in zip(chosen.iloc[:, 0], scores, are_tags, strict=True):
-        likeliest = np.lexsort((-own_scores, ~is_tag))[: max(_SHOWN, is_tag.sum())]
+        ranked = np.lexsort((-own_scores, ~is_tag))  # the tags first, and then by score
+        likeliest = ranked[: max(_SHOWN, is_tag.sum())]
         shown = sorted({*likeliest.tolist(), *choice_of})
         photo = preview(root / name, _SIDE, model.framing.value_range)
         ticks = {"shown": shown, "ticked": np.flatnonzero(is_tag).tolist()}

@@ -87,7 +87,11 @@ _DOWNLOAD = '<a download="{{ name }}" href="data:text/plain;base64,{{ data }}">{
 
 def _cell(column: str, value: Any) -> tuple[str, str]:
     """A cell's text and its classes."""
-    style = "ours" if column.startswith("Ours") else "published" * column.startswith("Published")
+    style = ""
+    if column.startswith("Ours"):
+        style = "ours"
+    elif column.startswith("Published"):
+        style = "published"
     if pd.isna(value):
         return "not measured" if style == "ours" else "–", "number empty"
     if isinstance(value, Integral):
@@ -113,7 +117,7 @@ def _two_places(value: object) -> str:
     """A fraction with two decimals, and never as -0.00; anything else as it is."""
     return f"{value:z.2f}" if isinstance(value, float) else str(value)
 
-
+# %% ../../nbs/lib/reporting/page.ipynb #899acdbf
 def to_latex(table: pd.DataFrame) -> str:
     """A table for LaTeX, with the packages booktabs and graphicx. Long texts wrap, and a table that
     is still too large for the page is shrunk."""
@@ -169,9 +173,10 @@ def grid(table: pd.DataFrame, caption: str, name: str = "table") -> Markup:
     notes = [heading for heading in table if heading in _QUALIFIERS and heading != first]
     shown = [h for h in table if h not in notes]
     pinned = {first: " name", "Verdict": " verdict"}
-    columns = [
-        (h, "number" * pd.api.types.is_numeric_dtype(table[h]) + pinned.get(h, "")) for h in shown
-    ]
+    columns = []
+    for heading in shown:
+        style = "number" if pd.api.types.is_numeric_dtype(table[heading]) else ""
+        columns.append((heading, style + pinned.get(heading, "")))
     rows = []
     for row in table.to_dict("records"):
         note = "; ".join(

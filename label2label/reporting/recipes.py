@@ -8,7 +8,7 @@ __all__ = ['search_table', 'search_finding', 'plot_search', 'recipe_table', 'rec
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #177c98b0
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 
 import pandas as pd
@@ -30,6 +30,11 @@ from label2label.reporting.tables import (
 from ..runs.spec import RunSpec
 
 # %% ../../nbs/lib/reporting/recipes.ipynb #1b65efc3
+def _mean(figures: Iterable[float | None]) -> float:
+    """The mean of those `figures` that are known, or NaN if none is."""
+    return pd.Series(list(figures), dtype=float).mean()
+
+
 def search_table(trials: Trials, results: Mapping[str, Sequence[Record]]) -> pd.DataFrame:
     """A line for each trial, by the metric that the first one monitors.
 
@@ -37,26 +42,27 @@ def search_table(trials: Trials, results: Mapping[str, Sequence[Record]]) -> pd.
         trials: Each trial's settings, by its name.
         results: Each trial's records, by its name.
     """
-    metric = next(r for records in results.values() for r in records)["spec"]["recipe"]["monitor"]
-    means = {
-        name: pd.Series([r["validation"].get(metric) for r in records], dtype=float).mean()
-        for name, records in results.items()
-    }
+    first = next(record for records in results.values() for record in records)
+    metric = first["spec"]["recipe"]["monitor"]
+    means = {}
+    for name, records in results.items():
+        means[name] = _mean(record["validation"].get(metric) for record in records)
     lines = []
     for name, records in results.items():
         changes = dict(trials.get(name, {}))
         earlier = None if name == START else changes.pop("from", START)
+        in_words = ", ".join(f"{setting}={json.dumps(value)}" for setting, value in changes.items())
         histories = [record["history"] for record in records]
-        last = [history["epochs"][-1]["validation"].get(metric) for history in histories]
+        last_epochs = [history["epochs"][-1] for history in histories]
         lines.append(
             {
                 "Trial": name,
                 "From": earlier,
-                "Changes": ", ".join(f"{k}={json.dumps(v)}" for k, v in changes.items()) or None,
+                "Changes": in_words or None,
                 f"Ours, validation {metric} %": means[name],
                 "Change": means[name] - means[earlier] if earlier else None,
-                "At the last step": pd.Series(last, dtype=float).mean(),
-                "Minutes": pd.Series([h["seconds"] / 60 for h in histories], dtype=float).mean(),
+                "At the last step": _mean(epoch["validation"].get(metric) for epoch in last_epochs),
+                "Minutes": _mean(history["seconds"] / 60 for history in histories),
                 "Seeds": len(records),
             }
         )
@@ -75,7 +81,7 @@ def search_finding(table: pd.DataFrame) -> str:
     best = figures.idxmin() if "error" in what else figures.idxmax()
     if best == START:
         return f"No trial improves on the profile's {what} of {figures[best]:.2f} %."
-    start = f", against the profile's {figures[START]:.2f} %" * pd.notna(figures[START])
+    start = f", against the profile's {figures[START]:.2f} %" if pd.notna(figures[START]) else ""
     return (
         f"The best of {figures.drop(START).count()} trials is “{best}”, with {figures[best]:.2f} % "
         f"{what}{start}. The best of several flatters itself, and is not a test result."

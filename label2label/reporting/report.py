@@ -52,33 +52,52 @@ def describe_data(data: dict[str, Any]) -> str:
     ).strip()
 
 
+_KEPT = {
+    "last": "the last epoch",
+    "best": "the best epoch on validation",
+    "average": "the mean weights of the last third",
+}
+
+
+def _starts(records: Sequence[Record]) -> list[dict[str, Any]]:
+    """Where and how each of the runs was started or resumed."""
+    return [start for record in records for start in record["history"]["provenance"]]
+
+
+def _backbone_in_words(recipe: dict[str, Any]) -> str:
+    text = recipe["backbone"]
+    n_cut = -1 - recipe["stage"]
+    if n_cut > 0:
+        text += " cut 1 stage short" if n_cut == 1 else f" cut {n_cut} stages short"
+    if recipe.get("freeze_backbone"):
+        text += " (frozen)"
+    return text
+
+
 def describe_budget(records: Sequence[Record]) -> str:
     """The first record's recipe, the first head of each method, and what all of them ran on."""
-    spec = records[0]["spec"]
-    history = records[0]["history"]
-    recipe = spec["recipe"]
+    first = records[0]
+    recipe = first["spec"]["recipe"]
+    head_of: dict[str, dict[str, Any]] = {}
+    for record in records:
+        head_of.setdefault(record["spec"]["method"], record["spec"]["options"])
+    widths = {head["width"] for head in head_of.values() if head.get("width")}
+    vectors = {head["vectors"] for head in head_of.values() if "vectors" in head}
+
+    parts = [_backbone_in_words(recipe), "{}×{} px".format(*recipe["size"])]
+    parts += [f"head width {width}" for width in sorted(widths)]
+    parts += [f"{source} label vectors" for source in sorted(vectors)]
+    parts.append(f"{first['history']['step']:,} steps of {recipe['batch_size']} images")
+    if recipe.get("folds"):
+        parts.append(f"over {recipe['folds']} folds")
+    if recipe.get("refit"):
+        parts.append("trained on the validation images too")
+    parts.append(f"keeping {_KEPT[recipe['keep']]}")
     seeds = sorted({record["spec"]["seed"] for record in records})
-    heads = {r["spec"]["method"]: r["spec"]["options"] for r in reversed(records)}.values()
-    widths = {head["width"] for head in heads if head.get("width")}
-    cut = -1 - recipe["stage"]
-    backbone = recipe["backbone"] + f" cut {cut} stage{'s' * (cut > 1)} short" * (cut > 0)
-    backbone += " (frozen)" * recipe.get("freeze_backbone", False)
-    vectors = {head["vectors"] for head in heads if "vectors" in head}
-    machines = hardware(p for record in records for p in record["history"]["provenance"])
-    kept = {
-        "last": "the last epoch",
-        "best": "the best epoch on validation",
-        "average": "the mean weights of the last third",
-    }[recipe["keep"]]
     return (
-        f"Profile {spec['profile']}: {backbone}, {recipe['size'][0]}×{recipe['size'][1]} px, "
-        + "".join(f"head width {width}, " for width in sorted(widths))
-        + "".join(f"{source} label vectors, " for source in sorted(vectors))
-        + f"{history['step']:,} steps of {recipe['batch_size']} images, "
-        + f"over {recipe.get('folds')} folds, " * bool(recipe.get("folds"))
-        + "trained on the validation images too, " * recipe.get("refit", False)
-        + f"keeping {kept}. Seeds among its runs: {', '.join(map(str, seeds))}. "
-        f"Hardware: {machines}."
+        f"Profile {first['spec']['profile']}: {', '.join(parts)}. "
+        f"Seeds among its runs: {', '.join(map(str, seeds))}. "
+        f"Hardware: {hardware(_starts(records))}."
     )
 
 
@@ -95,21 +114,23 @@ def plain_budget(records: Sequence[Record]) -> str:
     """The first record's budget in a line, for a reader who has not seen the code."""
     first = records[0]
     recipe = first["spec"]["recipe"]
-    machine = first["history"]["provenance"][0]
-    name = next((v for k, v in _BACKBONES.items() if k in recipe["backbone"]), recipe["backbone"])
-    name += (
-        ", frozen"
-        if recipe.get("freeze_backbone")
-        else " without its last stage" * (recipe["stage"] == -2)
-    )
-    devices = {p["device"] for record in records for p in record["history"]["provenance"]}
-    threads = max(p["threads"] for record in records for p in record["history"]["provenance"])
-    is_gpu = any(re.search("NVIDIA|Tesla|MPS", device) for device in devices)
+    familiar_names = [name for key, name in _BACKBONES.items() if key in recipe["backbone"]]
+    backbone = familiar_names[0] if familiar_names else recipe["backbone"]
+    if recipe.get("freeze_backbone"):
+        backbone += ", frozen"
+    elif recipe["stage"] == -2:
+        backbone += " without its last stage"
+
+    starts = _starts(records)
+    threads = max(start["threads"] for start in starts)
+    machine = "1 CPU core" if threads == 1 else f"{threads} CPU cores"
+    if any(re.search("NVIDIA|Tesla|MPS", start["device"]) for start in starts):
+        machine = starts[0]["device"]
+    height, width = recipe["size"]
     return (
-        f"{name}; {first['parameters'] / 1e6:.1f} million parameters with the head; "
-        f"{recipe['size'][0]}×{recipe['size'][1]} px; {first['history']['step']:,} steps of "
-        f"{recipe['batch_size']} images; "
-        + (machine["device"] if is_gpu else f"{threads} CPU core{'s' * (threads > 1)}")
+        f"{backbone}; {first['parameters'] / 1e6:.1f} million parameters with the head; "
+        f"{height}×{width} px; {first['history']['step']:,} steps of "
+        f"{recipe['batch_size']} images; {machine}"
     )
 
 # %% ../../nbs/lib/reporting/report.ipynb #2f242bf0
@@ -257,11 +278,11 @@ class Report(Document):
         records = list(study.used.values())
         data = self.data or (records[0]["data"] if records else None)
         changed = self.variant | ({"settings": study.settings} if study.settings else {})
-        context = [
-            *self.context,
-            *([describe_data(data)] if data else []),
-            *([describe_budget(records)] if records else []),
-        ]
+        context = list(self.context)
+        if data:
+            context.append(describe_data(data))
+        if records:
+            context.append(describe_budget(records))
         if changed:
             context.append(f"Changed parameters: {json.dumps(changed)}.")
         if not study.trains:
@@ -273,7 +294,7 @@ class Report(Document):
         }
         title, parts = self.compose(top["context"], top["cautions"])
         number = self.name.partition("_")[0]
-        heading = f"Report {number}. " * number.isdecimal() + title
+        heading = f"Report {number}. {title}" if number.isdecimal() else title
         heading += f": {data['title']}" if data else ""
         content = {
             "format": REPORT_FORMAT,

@@ -101,7 +101,9 @@ def result_finding(overall: pd.DataFrame, split: str, images: int) -> str:
         ours, baseline = overall.loc["error"]
         text += f" The error is {ours:.2f} %, against {baseline:.2f} %."
         worse = ours >= baseline
-    return text + " The model is no better than that baseline." * bool(worse)
+    if worse:
+        text += " The model is no better than that baseline."
+    return text
 
 
 def next_step_findings(steps: pd.DataFrame) -> list[str]:

@@ -31,12 +31,13 @@ def student_table(alone: Seeds, taught: Seeds, taught_as: str) -> pd.DataFrame:
         taught: The taught student's figures for each seed.
         taught_as: How it was taught, in words.
     """
-    lines = [
-        _line(name, [each["test"] for each in seeds])
-        | {"Minutes": sum(each["seconds"] for each in seeds) / len(seeds) / 60}
-        for name, seeds in (("small, alone", alone), (f"small, {taught_as}", taught))
-    ]
-    return pd.DataFrame([*lines, _line("transfer, the teacher", [taught[0]["teacher"]])])
+    lines = []
+    for name, seeds in ("small, alone", alone), (f"small, {taught_as}", taught):
+        line = _line(name, [run["test"] for run in seeds])
+        line["Minutes"] = sum(run["seconds"] for run in seeds) / len(seeds) / 60
+        lines.append(line)
+    lines.append(_line("transfer, the teacher", [taught[0]["teacher"]]))
+    return pd.DataFrame(lines)
 
 
 def gap_in_words(table: pd.DataFrame) -> str:

@@ -39,24 +39,24 @@ def measured(results: Results, comparison: Comparison, pattern: str) -> pd.DataF
     Args:
         comparison: The named rows of one table.
     """
-    records = next(results[row] for row in comparison.rows.values() if results[row])
-    keys = [key for key in records[0]["test"]["metrics"]["final"] if re.fullmatch(pattern, key)]
+    some_records = next(results[row] for row in comparison.rows.values() if results[row])
+    test = some_records[0]["test"]
+    keys = [key for key in test["metrics"]["final"] if re.fullmatch(pattern, key)]
     keys.sort(key=lambda key: (key.startswith("gzsl"), key.endswith("mAP")))
-    spread = next(key for key in keys if key.endswith("mAP"))
-    lines: list[dict[str, Any]] = [
-        {"Row": name}
-        | {f"Ours, {metric_name(key)}": values(results[row], key).mean() for key in keys}
-        | {
-            f"SD of {metric_name(spread)}": values(results[row], spread).std(),
-            "Runs": len(results[row]),
-        }
-        for name, row in comparison.rows.items()
-    ]
-    name = "Random scores" if "random" in records[0]["test"] else "Each label's frequency"
-    lines.append(
-        {"Row": name} | {f"Ours, {metric_name(key)}": _baseline(records, key) for key in keys}
-    )
-    return pd.DataFrame(lines).astype({"Runs": "Int64"})
+    heading_of = {key: f"Ours, {metric_name(key)}" for key in keys}
+    first_map = next(key for key in keys if key.endswith("mAP"))
+
+    lines = []
+    for name, row in comparison.rows.items():
+        records = results[row]
+        line: dict[str, Any] = {"Row": name}
+        line |= {heading_of[key]: values(records, key).mean() for key in keys}
+        line[f"SD of {metric_name(first_map)}"] = values(records, first_map).std()
+        line["Runs"] = len(records)
+        lines.append(line)
+    line = {"Row": "Random scores" if "random" in test else "Each label's frequency"}
+    line |= {heading_of[key]: _baseline(some_records, key) for key in keys}
+    return pd.DataFrame([*lines, line]).astype({"Runs": "Int64"})
 
 
 def published_tagging(dataset: str, comparison: Comparison = TAGGING) -> pd.DataFrame:
@@ -110,7 +110,7 @@ def per_label_table(results: Results) -> pd.DataFrame:
     table = measured(results, TAGGING, rf"mAP|label\w+@{keys[-1].split('@')[1]}")
     return table.drop(columns=["Ours, mAP", "SD of mAP"])
 
-# %% ../../nbs/lib/reporting/tagging.ipynb #b275fbb4
+# %% ../../nbs/lib/reporting/tagging.ipynb #9a1ca7b5
 def localization(results: Results, comparison: Comparison, prefix: str = "") -> pd.DataFrame:
     """For each row with attention: its localisation, the centre's, and the most it could reach.
 
@@ -157,19 +157,22 @@ def offset_effect(results: Results, comparison: Comparison) -> pd.DataFrame:
 
 def by_fold(records: Sequence[Record]) -> pd.DataFrame:
     """One method's zero-shot runs."""
-    return pd.DataFrame(
-        {
-            "Fold": record["spec"]["recipe"]["zero_shot"],
-            "Seed": record["spec"]["seed"],
-            "Unseen labels": ", ".join(record["test"]["unseen"][:8])
-            + ", ..." * (len(record["test"]["unseen"]) > 8),
-            "Ours, ZSL mAP": values([record], "zsl_mAP").mean(),
-            "Random scores": record["test"]["random"]["zsl_mAP"],
-        }
-        for record in records
-    )
+    lines = []
+    for record in records:
+        unseen = record["test"]["unseen"]
+        shown = [*unseen[:8], "..."] if len(unseen) > 8 else unseen
+        lines.append(
+            {
+                "Fold": record["spec"]["recipe"]["zero_shot"],
+                "Seed": record["spec"]["seed"],
+                "Unseen labels": ", ".join(shown),
+                "Ours, ZSL mAP": values([record], "zsl_mAP").mean(),
+                "Random scores": record["test"]["random"]["zsl_mAP"],
+            }
+        )
+    return pd.DataFrame(lines)
 
-
+# %% ../../nbs/lib/reporting/tagging.ipynb #3bec7ce3
 @styled
 def plot_runs(results: Results, comparison: Comparison, metric: str) -> Figure:
     """Every run of every row, and their means.
@@ -242,7 +245,8 @@ def winner_finding(results: Results, comparison: Comparison, metric: str) -> str
     folds = len(comparison.rows[LESA_NAME].cycle)
     seeds = len(records) // folds
     basis = f"over {seeds} seeds" if seeds > 1 else "with one seed"
-    basis += f" on each of {folds} folds" * (folds > 1)
+    if folds > 1:
+        basis += f" on each of {folds} folds"
     return f"{LESA_NAME} has {ours:.2f} {metric_name(metric)}, {basis}. {outcome} {against}"
 
 
@@ -271,17 +275,18 @@ def frequency_finding(results: Results, metrics: Sequence[str]) -> str:
         metrics: The metrics' keys.
     """
     known = _any_record(results)["test"]["metrics"]["final"]
-    losers = [
-        f"{name} on {metric_name(metric)}"
-        for metric in (resolve(metric, known) for metric in metrics)
-        for name, row in TAGGING.rows.items()
-        if results[row] and values(results[row], metric).mean() <= _baseline(results[row], metric)
-    ]
+    losers = []
+    for key in metrics:
+        metric = resolve(key, known)
+        for name, row in TAGGING.rows.items():
+            records = results[row]
+            if records and values(records, metric).mean() <= _baseline(records, metric):
+                losers.append(f"{name} on {metric_name(metric)}")
     if losers:
         return f"No better than ranking by frequency: {', '.join(losers)}."
     return "Every method beats ranking by frequency on both."
 
-
+# %% ../../nbs/lib/reporting/tagging.ipynb #70a1d153
 def offset_findings(table: pd.DataFrame) -> list[str]:
     """Sentences on how much of the zero-shot mAP is due to our log-softmax, if it is on.
 
@@ -307,7 +312,9 @@ def localization_finding(table: pd.DataFrame, labels: str) -> str:
     if LESA_NAME not in set(table["Row"]):
         return "Localisation was not measured: it needs boxes."
     ours, centre, _ = table.set_index("Row").loc[LESA_NAME]
-    outcome = "The centre wins." if centre > ours else "Attention wins." if ours > centre else ""
+    outcome = ""
+    if centre != ours:
+        outcome = "The centre wins." if centre > ours else "Attention wins."
     return (
         f"On {labels}, LESA's attention has {ours:.2f} localisation mAP, and always pointing at "
         f"the centre {centre:.2f}. {outcome}"

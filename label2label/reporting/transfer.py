@@ -108,7 +108,7 @@ def choice_finding(summary: pd.DataFrame, images: int) -> str:
         f"{sizes.iloc[1]:.0f} MB. For a small file, use the profile small."
     )
 
-
+# %% ../../nbs/lib/reporting/transfer.ipynb #f49986cd
 def curve_table(curve: Mapping[str, Mapping[int | None, Sequence[Record]]]) -> pd.DataFrame:
     """A line for each profile and number of images.
 

@@ -249,21 +249,28 @@ class RunFolder:
         names, split = self.split()
         arrays, notes = load_arrays(self.files.labels)
         roots = [Path(images)] if images else [self.folder / root for root in notes["roots"]]
+
+        def has_images(root: Path) -> bool:
+            return (root / names[0]).is_file()
+
         were_unpacked = roots[0].is_relative_to(cache_folder()) and "source" in notes
-        if were_unpacked and not (roots[0] / names[0]).is_file():
+        if were_unpacked and not has_images(roots[0]):
             from label2label.data.labels.own_images import has_changed
 
             has_changed(notes["source"])  # the cache was emptied, so unpack the pictures again
+        labels = tuple(notes["labels"])
+        groups = json.loads(arrays["groups"].tobytes())
+        choices = {column: tuple(values) for column, values in notes["choices"].items()}
         return LabelTable(
-            self.identity["data"]["name"],
-            next((root for root in roots if (root / names[0]).is_file()), roots[0]),
-            np.array(names),
-            tuple(notes["labels"]),
-            _whole(arrays, "values", len(notes["labels"]), notes["fill"]),
-            split,
-            np.array(json.loads(arrays["groups"].tobytes())),
+            name=self.identity["data"]["name"],
+            root=next(filter(has_images, roots), roots[0]),
+            images=np.array(names),
+            labels=labels,
+            values=_whole(arrays, "values", len(labels), notes["fill"]),
+            split=split,
+            groups=np.array(groups),
             protocol=Protocol(tuple(notes["top_k"])),
-            choices={column: tuple(each) for column, each in notes["choices"].items()},
+            choices=choices,
         )
 
     def _table_read_again(

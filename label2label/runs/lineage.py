@@ -37,17 +37,20 @@ def read_lineage(run: RunFolder) -> "pd.DataFrame":
 def find_images(table: LabelTable, lineage: "pd.DataFrame") -> np.ndarray:
     """For each image of `table`, its row in `lineage`, or -1 if it is new."""
     hashes = content_hashes(table.paths())
-    ranked = lineage.iloc[np.argsort(lineage["split"].map(SPLITS.index), kind="stable")[::-1]]
+    # Of several rows for one picture, the last counts, and so a training row goes last.
+    order = np.argsort(lineage["split"].map(SPLITS.index), kind="stable")
+    ranked = lineage.iloc[order[::-1]]
     by_hash = dict(zip(ranked["hash"], ranked.index, strict=True))
     rest = ranked[~ranked["hash"].isin(hashes)]  # a name that has moved to another picture is free
     by_name = dict(zip(rest["image"], rest.index, strict=True))
     index = NameIndex(set(rest["image"]))
-    return np.array(
-        [
-            by_hash[own] if own in by_hash else by_name.get(index.find(name), -1)
-            for name, own in zip(table.images.tolist(), hashes, strict=True)
-        ]
-    )
+    rows = []
+    for name, own_hash in zip(table.images.tolist(), hashes, strict=True):
+        if own_hash in by_hash:
+            rows.append(by_hash[own_hash])
+        else:
+            rows.append(by_name.get(index.find(name), -1))
+    return np.array(rows)
 
 
 def is_present(table: LabelTable, lineage: "pd.DataFrame") -> np.ndarray:

@@ -129,9 +129,9 @@ def _commit() -> str | None:
         ).strip()
 
     try:
-        return git("rev-parse", "--short=12", "HEAD") + "-dirty" * bool(
-            git("status", "--porcelain", "label2label")
-        )
+        commit = git("rev-parse", "--short=12", "HEAD")
+        is_edited = git("status", "--porcelain", "label2label")
+        return f"{commit}-dirty" if is_edited else commit
     except (OSError, subprocess.CalledProcessError):
         return None
 
@@ -145,18 +145,23 @@ def _version(package: str) -> str | None:
 
 def provenance(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
     """The time, the code and the hardware."""
-    name = _cpu_info("model name") or platform.processor() or platform.machine()
-    name += " (MPS)" * (device.type == "mps")
-    packages = ("label2label", "torch", "timm", "accelerate", "numpy", "pillow")
+    device_name = _cpu_info("model name") or platform.processor() or platform.machine()
+    if device.type == "mps":
+        device_name += " (MPS)"
+    elif device.type == "cuda":
+        device_name = torch.cuda.get_device_name(device)
+    versions: dict[str, str | None] = {"python": platform.python_version()}
+    for package in "label2label", "torch", "timm", "accelerate", "numpy", "pillow":
+        versions[package] = _version(package)
+    precision = next(name for name, kind in _DTYPES.items() if kind == dtype)
     return {
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "commit": _commit(),
-        "versions": {"python": platform.python_version()}
-        | {name: _version(name) for name in packages},
-        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else name,
+        "versions": versions,
+        "device": device_name,
         "threads": torch.get_num_threads(),
         "native_bf16": has_bf16(device),
-        "precision": next(name for name, kind in _DTYPES.items() if kind == dtype),
+        "precision": precision,
         "tf32": device.type == "cuda" and torch.backends.cuda.matmul.allow_tf32,
     }
 

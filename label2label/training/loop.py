@@ -169,13 +169,11 @@ def load_checkpoint(
     best = parts.pop("best")
     # A fused optimiser walks raw memory, so its state must be laid out like its parameter.
     parameters = [p for group in optimizer.param_groups for p in group["params"]]
-    state = {
-        int(i): {
-            name: torch.empty_like(parameters[int(i)]).copy_(value) if value.ndim else value
-            for name, value in values.items()
-        }
-        for i, values in parts.items()
-    }
+    state = {int(number): values for number, values in parts.items()}
+    for number, values in state.items():
+        for name, value in values.items():
+            if value.ndim:
+                values[name] = torch.empty_like(parameters[number]).copy_(value)
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return best, history
 

@@ -75,7 +75,7 @@ def _summaries_of(rows: np.ndarray, summaries: Summaries, size: int) -> Tensor:
         found[rows.searchsorted(batch_rows[is_wanted])] = batch[torch.from_numpy(is_wanted)]
     return found
 
-
+# %% ../../nbs/lib/transfer/linear_probe.ipynb #44dde408
 @torch.no_grad()
 def fit_probe(
     head: Transfer, summaries: Summaries, truth: Cells, folds: np.ndarray, sample: np.ndarray
@@ -139,7 +139,7 @@ def fit_probe(
     _fold_into_probe(head, scaling, ridges, blend)
     return out_of_fold
 
-
+# %% ../../nbs/lib/transfer/linear_probe.ipynb #4fc2f1d6
 def _fold_into_probe(
     head: Transfer, scaling: Scaling, ridges: list[tuple[slice, CrossValidatedRidge]], blend: Blend
 ) -> None:

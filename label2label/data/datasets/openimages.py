@@ -109,7 +109,8 @@ def _classes(root: Path) -> tuple[list[str], int, tuple[str, ...]]:
     if absent:
         raise UserError(f"{path} has no name for {absent[0]}.")
     uses = Counter(name[i] for i in ids)
-    return ids, len(seen), tuple(name[i] + f" ({i})" * (uses[name[i]] > 1) for i in ids)
+    labels = tuple(f"{name[i]} ({i})" if uses[name[i]] > 1 else name[i] for i in ids)
+    return ids, len(seen), labels
 
 
 def read_boxes(path: Path, classes: Sequence[str]) -> dict[str, np.ndarray]:

@@ -137,7 +137,7 @@ class _Pictures:
             "back, or mend its path in this file."
         )
 
-
+# %% ../../../nbs/lib/data/labels/corrections.ipynb #bc1dceff
 def _with_true_names(corrections: list[Correction], pictures: _Pictures) -> list[Correction]:
     """`corrections`, each under the name of the image that it was made for."""
     image_of: dict[tuple[str, str], str] = {}

@@ -252,6 +252,12 @@ def named(value: Any, names: Sequence[Any]) -> Any:
     return "?" if value < 0 else str(names[int(value)])
 
 
+def _has_flag_for_each(cell: object, names: Sequence[Any]) -> bool:
+    if not isinstance(cell, list) or len(cell) != len(names):
+        return False
+    return all(entry in (0, 1) for entry in cell)
+
+
 def with_names(values: Iterable[Any], names: Sequence[Any]) -> list[Any]:
     """A column of label numbers as tags. Lists with a 0 or 1 for every name are read by position.
 
@@ -260,16 +266,18 @@ def with_names(values: Iterable[Any], names: Sequence[Any]) -> list[Any]:
         names: The name of each number.
     """
     cells = [list(cell) if isinstance(cell, np.ndarray) else cell for cell in values]
-    by_position = all(
-        isinstance(c, list) and len(c) == len(names) and all(x in (0, 1) for x in c) for c in cells
-    )
-    if by_position and any(len(set(cell)) < len(cell) for cell in cells):
-        return [dict(zip(map(str, names), cell, strict=True)) for cell in cells]
-    found = (
-        named(cell, names) if isinstance(cell, list | dict) or pd.notna(cell) else "?"
-        for cell in cells
-    )
-    return [cell if isinstance(cell, list) or cell == "?" else [cell] for cell in found]
+    if all(_has_flag_for_each(cell, names) for cell in cells):
+        has_repeats = any(
+            len(set(cell)) < len(cell) for cell in cells
+        )  # label numbers never repeat
+        if has_repeats:
+            return [dict(zip(map(str, names), cell, strict=True)) for cell in cells]
+    lists = []
+    for cell in cells:
+        is_missing = not isinstance(cell, list | dict) and pd.isna(cell)
+        found = "?" if is_missing else named(cell, names)
+        lists.append(found if isinstance(found, list) or found == "?" else [found])
+    return lists
 
 
 def _class_names(content: Any) -> list[str] | None:
@@ -356,7 +364,8 @@ def workbook_rows(data: bytes, path: Path) -> dict[str, list[Row]]:
             texts = [list(map(cell_text, row)) for row in rows]
             is_hidden = sheet.visible != SheetVisibleEnum.Visible
             if any(map(any, texts)):
-                found[sheet.name + " (hidden)" * is_hidden] = list(enumerate(texts, start=1))
+                name = f"{sheet.name} (hidden)" if is_hidden else sheet.name
+                found[name] = list(enumerate(texts, start=1))
     except (CalamineError, zipfile.BadZipFile, OSError) as error:
         raise UserError(f"{path} is damaged, cut off, or not a workbook: {error}") from error
     return found

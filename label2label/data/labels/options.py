@@ -101,9 +101,9 @@ class Columns:
 
     def arguments(self) -> list[str]:
         """The options that were set, as command-line arguments."""
-        return [
-            word
-            for name, value in self.given().items()
-            for each in ([value] if isinstance(value, str) else value)
-            for word in (f"--{name.replace('_', '-')}", each)
-        ]
+        words = []
+        for name, value in self.given().items():
+            flag = "--" + name.replace("_", "-")
+            for each in [value] if isinstance(value, str) else value:
+                words += [flag, each]
+        return words

@@ -11,6 +11,7 @@ import io
 import os
 import shlex
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from PIL import Image
 
 from ..bit_depth import has_deep_grey
 from ..checks import groups_in_several_splits
-from ..copies import make_thumbnails, number_pictures
+from ..copies import Thumbnails, make_thumbnails, number_pictures
 from ..image_names import find_files, image_files
 from ..images import to_rgb
 from .corrections import corrected
@@ -162,6 +163,42 @@ def _with_copies_together(listing: Listing, pictures: np.ndarray) -> Listing:
     split[drawn] = complete_split(stated[drawn], groups[drawn])
     return replace(listing, split=split, groups=groups)
 
+# %% ../../../nbs/lib/data/labels/own_images.ipynb #861c94cf
+def _usable_rows(
+    listing: Listing, files: Sequence[str | None], thumbnails: Thumbnails, skip_bad: bool
+) -> np.ndarray:
+    """A mask of the rows whose file was found and decoded."""
+    problems = {}
+    for row, file in enumerate(files):
+        if not file:
+            problems[row] = f"There is no image {listing.images[row]}."
+        elif row in thumbnails.problems:
+            problems[row] = thumbnails.problems[row]
+    if len(problems) == len(files) or (problems and not skip_bad):
+        root = listing.root or Path()
+        heading = f"{len(problems):,} of {len(files):,} images below {root} cannot be used:"
+        advice = "Mend them, or go on without them with --skip-bad-images."
+        raise UserError("\n".join([heading, *problems.values(), advice]))
+    is_usable = np.ones(len(files), bool)
+    is_usable[list(problems)] = False
+    return is_usable
+
+# %% ../../../nbs/lib/data/labels/own_images.ipynb #3d38b2f1
+def _with_absolute_paths(options: Columns) -> dict[str, Any]:
+    """The options that were given, with the files that they name as absolute paths."""
+    given = options.given()
+    for name, place in ("val", options.val), ("test", options.test):
+        if place:
+            given[name] = str(Path(place).absolute())
+    given["corrections"] = [str(Path(file).absolute()) for file in options.corrections]
+    return given
+
+
+def _protocol(n_labels: int) -> Protocol:
+    """The figures at 1 and 3 tags, and for zero-shot four folds of labels if there are enough."""
+    folds = np.array_split(np.arange(n_labels), 4) if n_labels >= 4 else []
+    return Protocol((1, 3), tuple(folds))
+
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #0f88dde2
 def read_own(
     name: str,
@@ -178,82 +215,64 @@ def read_own(
         source: A label file, a folder or a DataFrame.
         unknown: In a file with both 0 and -1, which of them means unknown.
     """
-    in_memory = isinstance(source, pd.DataFrame)
     options = options or Columns()
-    listing, files = _read_listing(
-        source.map(_stored) if isinstance(source, pd.DataFrame) else source,
-        images,
-        unknown,
-        options,
-    )
-    root = listing.root or Path()
-    account = listing.account
+    if isinstance(source, pd.DataFrame):
+        source = source.map(_stored)
+    listing, files = _read_listing(source, images, unknown, options)
     _refuse_crossing_groups(listing)
-    paths = [root / (file or name) for name, file in zip(listing.images, files, strict=True)]
+    root = listing.root or Path()
+    paths = [root / (file or image) for image, file in zip(listing.images, files, strict=True)]
     thumbnails = make_thumbnails(paths)
-    problems = [
-        thumbnails.problems.get(row) if file else f"There is no image {listing.images[row]}."
-        for row, file in enumerate(files)
-    ]
-    good = np.array([problem is None for problem in problems])
-    if not good.any() or not (good.all() or skip_bad):
-        raise UserError(
-            "\n".join(
-                [f"{(~good).sum():,} of {len(good):,} images below {root} cannot be used:"]
-                + [problem for problem in problems if problem]
-                + ["Mend them, or go on without them with --skip-bad-images."]
-            )
-        )
-    n_missing = int((~good).sum())
+    is_usable = _usable_rows(listing, files, thumbnails, skip_bad)
+
     pictures = number_pictures(thumbnails)
     listing = _with_copies_together(listing, pictures)
     is_leaked = leaked_rows(listing.split, pictures)
-    account.leave_out("are missing or broken", listing.images[~good])
+    is_kept = is_usable & ~is_leaked
+    copies = {
+        "kept_together": int(is_kept.sum()) - len(set(pictures[is_kept])),
+        "left_out_of_training": int(is_leaked.sum()),
+    }
+
+    account = listing.account
+    account.leave_out("are missing or broken", listing.images[~is_usable])
     account.leave_out("are training copies of held-out pictures", listing.images[is_leaked])
     for sentence in account.warnings():
         warnings.warn(sentence, stacklevel=3)
-    good &= ~is_leaked
-    copies = {
-        "kept_together": int(good.sum()) - len(set(pictures[good])),
-        "left_out_of_training": int(is_leaked.sum()),
-    }
-    m = len(listing.labels)
-    folds = tuple(np.array_split(np.arange(m), 4)) if m >= 4 else ()
-    table = LabelTable(
+
+    about_unknown = {} if unknown is None else {"unknown": unknown}
+    origin = None
+    if not isinstance(source, pd.DataFrame):
+        origin = {
+            "path": str(Path(source).absolute()),
+            "digest": listing.digest,
+            "options": _with_absolute_paths(options) | about_unknown,
+            "images": str(root) if images else None,
+        }
+    file_of = dict(zip(listing.images.tolist(), files, strict=True))
+    confirmed = [
+        (str(file_of[image]), label) for image, label in listing.confirmed if file_of[image]
+    ]
+    return LabelTable(
         name,
         root,
-        np.array([file for file, ok in zip(files, good, strict=True) if ok]),
+        np.array([files[row] for row in np.flatnonzero(is_kept)]),
         listing.labels,
-        select(listing.values, good),
-        listing.split[good],
-        listing.groups[good],
-    )
-    said = {} if unknown is None else {"unknown": unknown}
-    origin = None if in_memory else {"path": str(Path(source).absolute()), "digest": listing.digest}
-    places: dict[str, Any] = {
-        name: str(Path(place).absolute())
-        for name, place in {"val": options.val, "test": options.test}.items()
-        if place
-    }
-    places |= {"corrections": [str(Path(file).absolute()) for file in options.corrections]}
-    file_of = dict(zip(listing.images.tolist(), files, strict=True))
-    return replace(
-        table,
-        confirmed=tuple(
-            (str(file_of[image]), label) for image, label in listing.confirmed if file_of[image]
-        ),
-        protocol=Protocol((1, 3), folds),
-        missing=n_missing,
+        select(listing.values, is_kept),
+        listing.split[is_kept],
+        listing.groups[is_kept],
+        confirmed=tuple(confirmed),
+        protocol=_protocol(len(listing.labels)),
+        missing=int((~is_usable).sum()),
         choices=listing.choices,
         account=account.summary(),
-        source=origin
-        and origin | {"options": options.given() | places | said, "images": images and str(root)},
+        source=origin,
         reading={
             "layout": account.layout,
             "split_from": " and ".join(account.split_from) or DRAWN,
             "columns": listing.roles,
             "copies": copies,
-            "options": options.for_any_file() | said,
+            "options": options.for_any_file() | about_unknown,
         },
     )
 

@@ -29,7 +29,7 @@ def _is_numeric(column: Column) -> bool:
 
 def _tag_names(column: Column) -> set[str] | None:
     """The tags of a column of lists or of texts with bars; None for any other column."""
-    texts = column.distinct[1]
+    texts = column.distinct.texts
     if not any("|" in text or is_list(text) for text in texts):
         return None
     try:
@@ -42,90 +42,122 @@ def _tag_names(column: Column) -> set[str] | None:
 
 def _has_spaced_tags(column: Column) -> bool:
     """Whether its cells are combinations of a few words, and not values that contain spaces."""
-    texts = column.distinct[1]
+    texts = column.distinct.texts
     has_other_separators = any(re.search("[,;|]", text) or is_list(text) for text in texts)
     return any(" " in text for text in texts) and not has_other_separators and words_combine(column)
 
 
 def _has_comma_tags(column: Column) -> bool:
     """Whether its cells list a few recurring tags, and are not sentences that contain commas."""
-    texts = [
-        [name for name, _ in tags(text, "[,;]")] for text in column.distinct[1] if not is_list(text)
-    ]
-    uses = Counter(name for names in texts for name in set(names))
-    is_text = not any(fits(number, name) for name in uses) and any(
-        len(names) > 1 for names in texts
-    )
-    return is_text and len(uses) <= len(texts) and 2 * sum(n > 1 for n in uses.values()) > len(uses)
+    texts = [text for text in column.distinct.texts if not is_list(text)]
+    cells = [[name for name, _ in tags(text, "[,;]")] for text in texts]
+    uses = Counter(name for names in cells for name in set(names))
+    has_numbers = any(fits(number, name) for name in uses)
+    if has_numbers or all(len(names) <= 1 for names in cells):
+        return False
+    n_recurring = sum(count > 1 for count in uses.values())
+    return len(uses) <= len(cells) and 2 * n_recurring > len(uses)
 
 
 def _repeats(first: Column, second: Column) -> bool:
     """Whether two columns say the same in other words, as a class's name and its number do."""
-    pairs = set(zip(first.distinct[0].tolist(), second.distinct[0].tolist(), strict=True))
-    return len(pairs) == len(first.distinct[1]) == len(second.distinct[1])
+    pairs = set(zip(first.distinct.codes.tolist(), second.distinct.codes.tolist(), strict=True))
+    return len(pairs) == len(first.distinct.texts) == len(second.distinct.texts)
 
 
 def _is_choice(column: Column) -> bool:
-    texts = column.distinct[1]
-    is_plain = not (
-        _is_numeric(column)
-        or _has_spaced_tags(column)
-        or any(re.search(r"[,;|\[{]", t) for t in texts)
-    )
-    return is_plain and len(texts) <= min(200, len(column.written) / 2)
+    texts = column.distinct.texts
+    has_separators = any(re.search(r"[,;|\[{]", text) for text in texts)
+    if has_separators or _is_numeric(column) or _has_spaced_tags(column):
+        return False
+    return len(texts) <= min(200, len(column.written) / 2)
 
-# %% ../../../nbs/lib/data/labels/proposals.ipynb #e4336ccd
+# %% ../../../nbs/lib/data/labels/proposals.ipynb #c267eb66
 def _headings(columns: Sequence[Column]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(column.heading for column in columns))
 
 
-def _labels_among(flags: list[Column], undecided: list[Column], has_boxes: bool) -> Columns | None:
-    named = [c for c in undecided if re.search(_LABELS, heading_key(c.heading))]
-    if has_boxes:  # its flags, such as `occluded`, belong to a box and not to an image
-        flags = []
-        named = named or [c for c in undecided if heading_key(c.heading) == "name"]
-    named = [
-        c
-        for c in named
-        if not (_is_numeric(c) and any(not _is_numeric(o) and _repeats(c, o) for o in named))
-    ]
-    listed = [c for c in undecided if _tag_names(c) is not None]
-    if flags:
-        known = set(map(heading_key, _headings(flags)))
-        fresh = [
-            c
-            for c in listed
-            if 2 * len(known & set(map(heading_key, own := _tag_names(c) or ()))) <= len(own)
+def _named_like_labels(undecided: list[Column], has_boxes: bool) -> list[Column]:
+    named = [column for column in undecided if re.search(_LABELS, heading_key(column.heading))]
+    if has_boxes and not named:
+        named = [column for column in undecided if heading_key(column.heading) == "name"]
+    in_words = [column for column in named if not _is_numeric(column)]
+
+    def only_numbers_another(column: Column) -> bool:
+        return _is_numeric(column) and any(_repeats(column, other) for other in in_words)
+
+    return [column for column in named if not only_numbers_another(column)]
+
+# %% ../../../nbs/lib/data/labels/proposals.ipynb #1a433968
+def _holds_other_tags(column: Column, flags: list[Column]) -> bool:
+    """Whether `column` lists tags, of which at most half are the headings of `flags`."""
+    names = _tag_names(column)
+    if names is None:
+        return False
+    repeated = set(map(heading_key, names)) & set(map(heading_key, _headings(flags)))
+    return 2 * len(repeated) <= len(names)
+
+
+def _beside_flags(flags: list[Column], undecided: list[Column]) -> Columns | None:
+    lists = [column for column in undecided if _holds_other_tags(column, flags)]
+    if lists:  # a few flags among many other columns are facts about the image, like those
+        is_named = lists[0] in _named_like_labels(undecided, has_boxes=False)
+        is_clear = len(lists) == 1 and is_named and len(flags) < len(undecided)
+        return Columns(label_column=_headings(lists)) if is_clear else None
+    further_flags = [column for column in undecided if not len(column.misfits(truth))]
+    if further_flags:
+        return Columns(label_column=_headings(flags + further_flags))
+    return Columns(ignore_column=_headings(undecided))
+
+# %% ../../../nbs/lib/data/labels/proposals.ipynb #e824f082
+def _one_tag_column(undecided: list[Column], has_boxes: bool) -> Columns | None:
+    named = _named_like_labels(undecided, has_boxes)
+    lists = [column for column in undecided if _tag_names(column) is not None]
+    if lists:
+        likely = [column for column in named if column in lists] or lists
+    else:
+        likely = [
+            column
+            for column in undecided
+            if column in named or _has_spaced_tags(column) or _has_comma_tags(column)
         ]
-        maybe_flags = [c for c in undecided if not len(c.misfits(truth))]
-        if fresh:  # a few flags among many other columns are facts about the image, like those
-            is_clear = len(fresh) == 1 and fresh[0] in named and len(flags) < len(undecided)
-            return Columns(label_column=_headings(fresh)) if is_clear else None
-        if maybe_flags:
-            return Columns(label_column=_headings(flags + maybe_flags))
-        return Columns(ignore_column=_headings(undecided))
-    likely = (
-        [c for c in named if c in listed]
-        or listed
-        or [c for c in undecided if c in named or _has_spaced_tags(c) or _has_comma_tags(c)]
-    )
-    others = [c for c in undecided if c not in likely and _is_choice(c)]
-    if (
-        len(likely) == 1
-        and (has_boxes or listed or _has_spaced_tags(likely[0]) or not others)
-        and not (_is_numeric(likely[0]) and any("." in t for t in likely[0].distinct[1]))
-    ):
-        spaced = not listed and not has_boxes and _has_spaced_tags(likely[0])
-        return Columns(label_column=_headings(likely), tag_separator=" " if spaced else None)
-    rest = [c for c in undecided if not _is_choice(c)]
-    if (
-        rest == undecided
-        or has_boxes
-        or listed
-        or not all(len(c.distinct[1]) == len(c.written) for c in rest)
-    ):
+    if len(likely) != 1:
         return None
-    return Columns(choice_column=_headings([c for c in undecided if _is_choice(c)]))
+
+    (column,) = likely
+    is_measurement = _is_numeric(column) and any("." in text for text in column.distinct.texts)
+    if is_measurement:
+        return None
+    if has_boxes or lists:
+        return Columns(label_column=_headings(likely))
+    if _has_spaced_tags(column):
+        return Columns(label_column=_headings(likely), tag_separator=" ")
+    has_rivals = any(_is_choice(other) for other in undecided if other not in likely)
+    return None if has_rivals else Columns(label_column=_headings(likely))
+
+
+def _choices(undecided: list[Column]) -> Columns | None:
+    """The columns of a few plain values, if each other column only numbers or names the rows."""
+    choices = [column for column in undecided if _is_choice(column)]
+    others = [column for column in undecided if column not in choices]
+    has_lists = any(_tag_names(column) is not None for column in undecided)
+    others_never_repeat = all(len(other.distinct.texts) == len(other.written) for other in others)
+    if choices and others_never_repeat and not has_lists:
+        return Columns(choice_column=_headings(choices))
+    return None
+
+# %% ../../../nbs/lib/data/labels/proposals.ipynb #566233db
+def _has_boxes(images: Column, flags: list[Column], undecided: list[Column]) -> bool:
+    coordinates = [
+        column
+        for column in flags + undecided
+        if re.fullmatch(_COORDINATES, heading_key(column.heading))
+    ]
+    has_box_column = any(
+        "box" in column.heading.lower() for column in coordinates if column in undecided
+    )
+    images_repeat = len(images.distinct.texts) < len(images.written)
+    return (len(coordinates) > 1 or has_box_column) and (images_repeat or not flags)
 
 
 def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
@@ -134,18 +166,13 @@ def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
     Args:
         roles: Each column's role so far.
     """
-    flags, undecided = (
-        [c for c, role in zip(sheet.columns, roles, strict=True) if role == wanted]
-        for wanted in ("label", "undecided")
-    )
+    with_roles = list(zip(sheet.columns, roles, strict=True))
+    flags = [column for column, role in with_roles if role == "label"]
+    undecided = [column for column, role in with_roles if role == "undecided"]
     if not all(column.heading for column in undecided):
         return None
-    coordinates = [
-        c for c in flags + undecided if re.fullmatch(_COORDINATES, heading_key(c.heading))
-    ]
-    has_boxes = len(coordinates) > 1 or any(
-        "box" in c.heading.lower() for c in coordinates if c in undecided
-    )
-    images = sheet.columns[roles.index("image")]
-    has_boxes &= len(images.distinct[1]) < len(images.written) or not flags
-    return _labels_among(flags, undecided, has_boxes)
+    if _has_boxes(sheet.columns[roles.index("image")], flags, undecided):
+        return _one_tag_column(undecided, has_boxes=True)
+    if flags:
+        return _beside_flags(flags, undecided)
+    return _one_tag_column(undecided, has_boxes=False) or _choices(undecided)

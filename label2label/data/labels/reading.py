@@ -134,7 +134,7 @@ def _from_label_studio(sheet: Sheet, options: Columns) -> tuple[Sheet, Columns]:
     )
     image = image_place(plain, options)
     for j, (column, cells) in enumerate(zip(sheet.columns, addresses, strict=True)):
-        is_split = len(splits_among(column.distinct[1][:12])) == len(column.distinct[1])
+        is_split = len(splits_among(column.distinct.texts[:12])) == len(column.distinct.texts)
         is_address = j == image or looks_like_image(cells[0])
         if not (is_address or is_split or column.heading in (*spoken_for, *named)):
             cells = list(map(label_studio.as_tags, column.cells, annotated))
@@ -170,7 +170,7 @@ def _stated_split(reading: _Reading) -> np.ndarray:
     splits = list(sheet.splits) or [""] * len(reading.rows)
     place = reading.having("image")[0]
     for place in reading.having("split"):
-        split_of = splits_among(place.distinct[1])
+        split_of = splits_among(place.distinct.texts)
         flagged = flagged_split(place.heading)
         for row, cell in enumerate(place.cells):
             if splits[row] in ("val", "test"):  # the column divides only a file of training images
@@ -390,7 +390,7 @@ def _check_meaning(
             for row in np.flatnonzero(column.values(truth) == -1):
                 raise sheet.refuse(row, column.heading, problem)
         raise UserError(f"{sheet.source}: {problem}")
-    words = {text.lower() for column in columns for text in column.distinct[1]}
+    words = {text.lower() for column in columns for text in column.distinct.texts}
     if "x" in words and not words.isdisjoint(TICKS):
         raise UserError(f"{sheet.source} has both ticks and x, which could be a no. Write 1 and 0.")
     ticked = [column.values(truth) for column in columns]

@@ -113,7 +113,9 @@ def _label_or_tags(column: Column, options: Columns) -> str:
     """What a column holds that the user called a label column."""
     if not len(column.misfits(truth)):
         return "tags" if options.tag_separator and len(options.label_column) == 1 else "label"
-    fractions = any(fits(number, t) and number(t) % 1 > 0 and "." in t for t in column.distinct[1])
+    fractions = any(
+        fits(number, t) and number(t) % 1 > 0 and "." in t for t in column.distinct.texts
+    )
     return "label" if not options.tag_separator and (fractions or _has_a_slip(column)) else "tags"
 
 # %% ../../../nbs/lib/data/labels/roles.ipynb #63096fc1
@@ -133,7 +135,7 @@ def _says_split(column: Column) -> bool:
         return True
     if key in TAG_HEADINGS + LABEL_HEADINGS or fits(number, column.top(1)[0] or "blank"):
         return False
-    texts = column.distinct[1]
+    texts = column.distinct.texts
     return len(texts) <= 12 and len(set(splits_among(texts).values())) > 1
 
 
@@ -152,7 +154,7 @@ def _by_heading(column: Column, taken: set[str], parse: Parser) -> str | None:
 
 def _groups_images(column: Column, images: Column) -> bool:
     """Whether each image has one value in `column`, and some images have the same."""
-    if not len(column.misfits(truth)) or any(map(is_list, column.distinct[1])):
+    if not len(column.misfits(truth)) or any(map(is_list, column.distinct.texts)):
         return False
     value_of: dict[str, str] = {}
     for image, value in zip(images.cells, column.cells, strict=True):

@@ -33,7 +33,8 @@ def _parse(name: str) -> tuple[str | None, list[str]]:
             splits.add(_SPLIT_OF_WORD[match[1]])
         elif not re.fullmatch(_FILLER, word):
             other_words.append(word)
-    return (splits.pop() if len(splits) == 1 else None), other_words
+    split = splits.pop() if len(splits) == 1 else None
+    return split, other_words
 
 
 def split_named(name: str) -> str | None:

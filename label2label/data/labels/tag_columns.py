@@ -94,8 +94,8 @@ def words_combine(column: Column) -> bool:
 def _separators(sheet: Sheet, column: Column, repeats: bool) -> str:
     is_plural = heading_key(column.heading) in TAG_HEADINGS
     usual = r"[,;|\r\n]"
-    texts = {text for text in column.distinct[1] if not is_list(text)}
-    has_lists = any(is_list(text) and text[1:-1].strip() for text in column.distinct[1])
+    texts = {text for text in column.distinct.texts if not is_list(text)}
+    has_lists = any(is_list(text) and text[1:-1].strip() for text in column.distinct.texts)
     if has_lists or (repeats and not is_plural):
         return ""
     if any(re.search(usual, text) for text in texts):
@@ -123,6 +123,23 @@ def _by_position(said: list[_Said]) -> list[_Said]:
         return said
     return [row and [(f"label {j + 1}", truth(x)) for j, (x, _) in enumerate(row)] for row in said]
 
+# %% ../../../nbs/lib/data/labels/tag_columns.ipynb #98eef2cb
+def _meanings(sheet: Sheet, column: Column, pattern: str) -> list[_Said]:
+    """What each distinct text of `column` says, when it is split at `pattern`."""
+    codes, texts = column.distinct
+    meanings: list[_Said] = []
+    for code, text in enumerate(texts):
+        is_unlabelled = text.lower() in (*MISSING, "-1", "[-1]")
+        try:
+            meanings.append(None if is_unlabelled else tags(text, pattern))
+        except ValueError:
+            problem = (
+                f"{text[:60]!r} must map each label to yes or no, or have a key such as `label`."
+            )
+            raise sheet.refuse((codes == code).argmax(), column.heading, problem) from None
+    is_mapping = any(text.startswith("{") and ":" in text for text in texts)
+    return meanings if is_mapping else _by_position(meanings)
+
 
 def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str | None) -> Listed:
     """A column of tags. What it does not list is absent.
@@ -131,36 +148,27 @@ def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str |
         images: For each row, the number of its image.
         separator: What stands between two tags, if the user said.
     """
-    if any(text != without_weights(text) for text in column.distinct[1] if ":" in text):
+    if any(text != without_weights(text) for text in column.distinct.texts if ":" in text):
         column = Column.of(column.heading, list(map(without_weights, column.cells)))
     codes, texts = column.distinct
-    repeats = len(set(zip(images.tolist(), column.cells, strict=True))) > images.max() + 1
-    pattern = (
-        re.escape(separator.replace("\\t", "\t"))
-        if separator
-        else _separators(sheet, column, repeats)
-    )
-    meanings: list[_Said] = []
-    for code, text in enumerate(texts):
-        try:
-            meanings.append(
-                None if text.lower() in (*MISSING, "-1", "[-1]") else tags(text, pattern)
-            )
-        except ValueError:
-            problem = (
-                f"{text[:60]!r} must map each label to yes or no, or have a key such as `label`."
-            )
-            raise sheet.refuse((codes == code).argmax(), column.heading, problem) from None
-    is_mapping = any(text.startswith("{") and ":" in text for text in texts)
-    meanings = meanings if is_mapping else _by_position(meanings)
+    distinct_rows = set(zip(images.tolist(), column.cells, strict=True))
+    images_repeat = len(distinct_rows) > images.max() + 1
+    if separator:
+        pattern = re.escape(separator.replace("\\t", "\t"))
+    else:
+        pattern = _separators(sheet, column, images_repeat)
+    meanings = _meanings(sheet, column, pattern)
     said = [meanings[code] for code in codes.tolist()]
-    complete = any(map(is_list, texts)) or (pattern and any(len(row or ()) > 1 for row in meanings))
-    if repeats and complete:  # each row then claims to list all of an image's labels
-        first: dict[int, set[tuple[str, float]]] = {}
-        for i, (image, row) in enumerate(zip(images.tolist(), said, strict=True)):
-            if first.setdefault(image, set(row or ())) != set(row or ()):
+
+    has_several_tags = pattern and any(len(row or ()) > 1 for row in meanings)
+    lists_all_tags = any(map(is_list, texts)) or has_several_tags
+    if images_repeat and lists_all_tags:  # then an image's rows must agree
+        first_said: dict[int, set[tuple[str, float]]] = {}
+        for row, image in enumerate(images.tolist()):
+            own = set(said[row] or ())
+            if first_said.setdefault(image, own) != own:
                 advice = " For one label per row, call the column `label`."
-                raise sheet.refuse(i, column.heading, CONFLICT + advice)
+                raise sheet.refuse(row, column.heading, CONFLICT + advice)
     return _listed(sheet, images, column.heading, said, 0)
 
 # %% ../../../nbs/lib/data/labels/tag_columns.ipynb #89a9cfcf

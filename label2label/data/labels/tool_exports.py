@@ -10,7 +10,7 @@ __all__ = ['BOOKKEEPING', 'is_coco', 'coco_frame', 'cvat_frame', 'image_name', '
 import json
 import warnings
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -82,41 +82,43 @@ def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
     return frame.join(pd.DataFrame(list(map(_split_keys, content["images"]))))
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #f7f3d305
+def _cvat_attributes(parts: Iterable[Any]) -> Iterator[tuple[str, str, str]]:
+    """The label, the name and the value of each attribute of the tags or boxes `parts`."""
+    for part in parts:
+        for attribute in part.iterfind("attribute"):
+            yield part.get("label"), attribute.get("name"), (attribute.text or "").strip()
+
+
 def _cvat_tags(root: Element, images: list[Any], wanted: str, path: Path) -> list[dict[str, int]]:
     """For each image, its labels and its labels' attributes."""
-    declared = {
-        (label.findtext("name"), each.findtext("name")): each.findtext("input_type")
-        for label in root.iterfind("meta//label")
-        for each in label.iterfind("attributes/attribute")
-    }
-    parts = [image.findall(wanted) for image in images]
-    used = {
-        (p.get("label"), a.get("name"))
-        for own in parts
-        for p in own
-        for a in p.iterfind("attribute")
-    }
-    uses = Counter(
-        [name for _, name in used] + list({p.get("label") for own in parts for p in own})
-    )
+    kind_of = {}
+    for declared in root.iterfind("meta//label"):
+        for attribute in declared.iterfind("attributes/attribute"):
+            key = declared.findtext("name"), attribute.findtext("name")
+            kind_of[key] = attribute.findtext("input_type")
+
+    # An attribute keeps its plain name only if no other attribute or label has that name too.
+    all_parts = [part for image in images for part in image.findall(wanted)]
+    attributes = {(label, name) for label, name, _ in _cvat_attributes(all_parts)}
+    uses = Counter(name for _, name in attributes)
+    uses.update({part.get("label") for part in all_parts})
+
     found = []
     passed_over = set()
-    for own in parts:
-        said = dict.fromkeys((part.get("label") for part in own), 1)
-        found.append(said)
-        for label, each in (
-            (part.get("label"), a) for part in own for a in part.iterfind("attribute")
-        ):
-            name = each.get("name")
-            value = (each.text or "").strip()
-            kind = declared.get((label, name))
-            name = name if uses[name] == 1 else f"{label}/{name}"
+    for image in images:
+        parts = image.findall(wanted)
+        said = {part.get("label"): 1 for part in parts}
+        for label, name, value in _cvat_attributes(parts):
+            kind = kind_of.get((label, name))
+            full_name = name if uses[name] == 1 else f"{label}/{name}"
             if kind in (None, "checkbox") and value.lower() in ("true", "false"):
-                said[name] = max(said.get(name, 0), int(value.lower() == "true"))
-            elif kind in ("select", "radio"):
-                said |= {f"{name}={value}": 1} if value not in ("", "__undefined__") else {}
-            else:
-                passed_over.add(name)
+                is_ticked = int(value.lower() == "true")
+                said[full_name] = max(said.get(full_name, 0), is_ticked)
+            elif kind not in ("select", "radio"):
+                passed_over.add(full_name)
+            elif value not in ("", "__undefined__"):
+                said[f"{full_name}={value}"] = 1
+        found.append(said)
     if passed_over:
         message = f"{path}: the attributes {some(sorted(passed_over))} hold text or numbers"
         warnings.warn(f"{message}, and are not read.", stacklevel=2)
@@ -238,6 +240,16 @@ def as_tags(cell: str, annotated: bool) -> str:
     return cell if is_list(cell) else json.dumps([cell] if cell else [])
 
 
+def _majority(annotations: list[set[str]]) -> dict[str, int | None]:
+    """For each tag: 1 if most `annotations` have it, 0 if most lack it, and None for a tie."""
+    verdicts: dict[str, int | None] = {}
+    for name in sorted(set.union(*annotations)):
+        n_for = sum(name in annotation for annotation in annotations)
+        n_against = len(annotations) - n_for
+        verdicts[name] = None if n_for == n_against else int(n_for > n_against)
+    return verdicts
+
+
 def by_majority(images: list[str], cells: list[str]) -> tuple[list[str], int]:
     """Give all of an image's rows the tags that most of its annotations have; count the disputes.
 
@@ -245,23 +257,20 @@ def by_majority(images: list[str], cells: list[str]) -> tuple[list[str], int]:
         images: Each row's image.
         cells: Each row's tags, from `as_tags`.
     """
-    votes: dict[str, list[set[str]]] = {image: [] for image in images}
+    cells_of: dict[str, list[str]] = {}
     for image, cell in zip(images, cells, strict=True):
-        votes[image] += [{name for name, _ in tags(cell, "")}] if cell != "?" else []
+        if cell != "?":
+            cells_of.setdefault(image, []).append(cell)
     settled = {}
-    for image, own in votes.items():
-        if any(each != own[0] for each in own):
-            lead = {
-                name: 2 * sum(name in each for each in own) - len(own)
-                for name in sorted(set.union(*own))
-            }
-            settled[image] = json.dumps(
-                {name: int(n > 0) if n else None for name, n in lead.items()}
-            )
-    first = {
-        image: cell for image, cell in zip(images[::-1], cells[::-1], strict=True) if cell != "?"
-    }
-    return [settled.get(image) or first.get(image, "?") for image in images], len(settled)
+    n_disputes = 0
+    for image, own_cells in cells_of.items():
+        annotations = [{name for name, _ in tags(cell, "")} for cell in own_cells]
+        if all(annotation == annotations[0] for annotation in annotations):
+            settled[image] = own_cells[0]
+        else:
+            settled[image] = json.dumps(_majority(annotations))
+            n_disputes += 1
+    return [settled.get(image, "?") for image in images], n_disputes
 
 # %% ../../../nbs/lib/data/labels/tool_exports.ipynb #4c3d27d9
 _OTHER_TOOLS = {

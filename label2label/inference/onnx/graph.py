@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -22,6 +22,9 @@ from torch import Tensor, nn
 from .runtimes import need
 from ...models.fast.copies import prediction_copy
 from ...models.network import Network
+
+if TYPE_CHECKING:
+    from onnx import GraphProto, ModelProto, NodeProto
 
 # %% ../../../nbs/lib/inference/onnx/graph.ipynb #acffc85f
 class _EndToEnd(nn.Module):
@@ -66,10 +69,13 @@ def to_onnx(network: Network, size: tuple[int, int], fast: bool = True) -> Any:
     return graph
 
 
-def _strip(graph: Any) -> None:
+def _strip(graph: "GraphProto") -> None:
     """The exporter notes the source file of each operation, with its path on this machine."""
-    for part in graph, *graph.node, *graph.value_info, *graph.input, *graph.output:
-        del part.metadata_props[:]
+    del graph.metadata_props[:]
+    for node in graph.node:
+        del node.metadata_props[:]
+    for value in *graph.value_info, *graph.input, *graph.output:
+        del value.metadata_props[:]
 
 # %% ../../../nbs/lib/inference/onnx/graph.ipynb #b5b70ec8
 _LARGE = 256 * 256  # a smaller matrix costs more to round than to multiply by
@@ -84,40 +90,52 @@ class _Batches:
         return next(({"pixels": batch} for batch in self.batches), None)
 
 
-def _cuts_patches(node: Any, shapes: dict[str, list[int]]) -> bool:
+def _cuts_patches(node: "NodeProto", shapes: dict[str, list[int]]) -> bool:
     """Whether `node` is a convolution over patches of the picture that do not overlap."""
-    strides = next((list(each.ints) for each in node.attribute if each.name == "strides"), [1])
-    return node.op_type == "Conv" and shapes.get(node.input[1], [])[1:] == [3, *strides]
+    if node.op_type != "Conv":
+        return False
+    attributes = {attribute.name: list(attribute.ints) for attribute in node.attribute}
+    strides = attributes.get("strides", [1])
+    filter_shape = shapes.get(node.input[1], [])[1:]
+    return filter_shape == [3, *strides]
 
 
-def _with_outliers(model: Any, names: set[str], batches: list[np.ndarray]) -> set[str]:
+def _with_outliers(model: "ModelProto", names: list[str], batches: list[np.ndarray]) -> set[str]:
     """Those of the tensors `names` whose range is too wide for one scale. This changes `model`."""
     del model.graph.output[:]
     model.graph.output.extend(need("onnx").ValueInfoProto(name=name) for name in names)
     session = need("onnxruntime").InferenceSession(
-        model.SerializeToString(), None, ["CPUExecutionProvider"]
+        model.SerializeToString(), providers=["CPUExecutionProvider"]
     )
-    return {
-        name
-        for batch in batches
-        for name, x in zip(names, session.run(list(names), {"pixels": batch}), strict=True)
-        if np.ptp(x) > _WIDEST * x.std()
-    }
+    too_wide = set()
+    for batch in batches:
+        tensors = session.run(names, {"pixels": batch})
+        for name, tensor in zip(names, tensors, strict=True):
+            if np.ptp(tensor) > _WIDEST * tensor.std():
+                too_wide.add(name)
+    return too_wide
 
 
 def _stay_in_fp32(path: Path, batches: list[np.ndarray]) -> list[str]:
     """The names of the nodes that are not rounded."""
     model = need("onnx").load(path)
-    nodes = model.graph.node
     shapes = {weight.name: list(weight.dims) for weight in model.graph.initializer}
-    products = [node for node in nodes if node.op_type in ("MatMul", "Gemm")]
-    large = {
-        n.name: n.input[0] for n in products if math.prod(shapes.get(n.input[1], [])) >= _LARGE
-    }
-    wide = _with_outliers(model, set(large.values()), batches) if large else set()
-    kept = [n.name for n in products if n.name not in large or n.input[0] in wide]
-    kept += [node.name for node in products if ".probe." in node.input[1]]
-    return kept + [node.name for node in nodes if _cuts_patches(node, shapes)]
+    kept = []
+    input_of_large = {}  # by the name of each product with a large matrix of weights
+    for node in model.graph.node:
+        if _cuts_patches(node, shapes):
+            kept.append(node.name)
+        elif node.op_type in ("MatMul", "Gemm"):
+            values, weights = node.input[:2]
+            is_large = math.prod(shapes.get(weights, [])) >= _LARGE
+            if is_large and ".probe." not in weights:
+                input_of_large[node.name] = values
+            else:
+                kept.append(node.name)
+    if input_of_large:
+        too_wide = _with_outliers(model, sorted(set(input_of_large.values())), batches)
+        kept += [name for name, values in input_of_large.items() if values in too_wide]
+    return kept
 
 
 def quantise(source: Path, path: Path, batches: Iterable[np.ndarray]) -> None:

@@ -160,7 +160,7 @@ class Transfer(Head):
             summary: The result of `summary`.
         """
         if self.tagger is None:
-            return 0 * summary[:, :1] * self.probe.bias
+            return 0 * summary[:, :1] * self.probe.bias  # zeros whose shape an export can trace
         return self.tagger.compare(summary[:, : self.channels])
 
     def _mean_of_heads(self, features: Tensor, **hints: Tensor) -> Tensor:
