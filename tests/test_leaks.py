@@ -121,9 +121,20 @@ def test_planted_copies_are_found_among_real_photos(name, real_data):
         save_copy(Image.open(paths[source]), file := io.BytesIO(), draw)
         copies.append(file.getvalue())
     framing = Framing(SIDE, SIDE, draft=True)
-    pixels = np.concatenate([make_thumbnails(paths).pixels, list(map(framing.read, copies))])
+    pixels = np.array([*make_thumbnails(paths).pixels, *map(framing.read, copies)])
     numbers = number_pictures(Thumbnails(pixels, {}))
     recall = (numbers[len(paths) :] == numbers[sources]).mean()
     n_joined = len(paths) - len(set(numbers[: len(paths)]))
     print(f"\n{name}: {recall:.1%} of 500 copies found; {n_joined} of {len(paths)} others joined.")
     assert recall >= 0.98
+
+
+def test_thumbnails_on_disk_give_the_same_pictures(tmp_path, monkeypatch):
+    draw = np.random.default_rng(0)
+    noise = draw.integers(256, size=(5, 12, 12, 3), dtype=np.uint8)
+    paths = [tmp_path / f"{i}.jpg" for i in range(10)]
+    for i, path in enumerate(paths):
+        Image.fromarray(noise[i % 5]).resize((200 + 10 * i, 150)).save(path)
+    paths[1].write_bytes(b"broken")
+    monkeypatch.setattr("label2label.data.copies._MOST_BYTES_IN_MEMORY", 20_000)
+    assert number_pictures(make_thumbnails(paths)).tolist() == [0, 1, 2, 3, 4, 0, 6, 2, 3, 4]
