@@ -215,7 +215,7 @@ def number_pictures(thumbnails: Thumbnails) -> np.ndarray:
     first_with: dict[bytes, int] = {}
     for position in range(len(pixels)):
         if position not in thumbnails.problems:
-            digest = hashlib.sha256(pixels[position]).digest()
+            digest = hashlib.sha256(pixels[position].tobytes()).digest()
             pictures.merge(position, first_with.setdefault(digest, position))
 
     detailed = [i for i in first_with.values() if _detail(_grey(pixels[i])).std() > _LEAST_DETAIL]
