@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 import label2label
 from label2label import UserError
 from label2label.data.copies import SIDE, Thumbnails, make_thumbnails, number_pictures
+from label2label.data.datasets.toy import draw_scenes
 from label2label.data.images import Framing
 from label2label.data.registry import load_dataset
 
@@ -138,3 +139,14 @@ def test_thumbnails_on_disk_give_the_same_pictures(tmp_path, monkeypatch):
     paths[1].write_bytes(b"broken")
     monkeypatch.setattr("label2label.data.copies._MOST_BYTES_IN_MEMORY", 20_000)
     assert number_pictures(make_thumbnails(paths)).tolist() == [0, 1, 2, 3, 4, 0, 6, 2, 3, 4]
+
+
+def test_objects_on_a_plain_background_are_told_apart(tmp_path):
+    """Aligning must not move the object that differs out of the picture."""
+    scenes = draw_scenes(tmp_path, 400).set_index("image")
+    paths = [tmp_path / name for name in scenes.index]
+    numbers = number_pictures(make_thumbnails(paths))
+    colours = [Image.open(path).getcolors(9999) for path in paths]
+    shapes = [{colour for count, colour in each if count > 40} for each in colours]
+    assert len(set(numbers)) < 400  # some scenes do come twice
+    assert all(shapes[row] == shapes[first] for row, first in enumerate(numbers))

@@ -157,7 +157,16 @@ def check_export(method, profile, settings, folder):
             )
 
 
-@pytest.mark.parametrize("method", METHODS)
+SHARE_THEIR_LAYERS = {"aqn", "reconstruction", "attention_per_cluster", "warp", "wsabie"}
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        pytest.param(name, marks=pytest.mark.slow) if name in SHARE_THEIR_LAYERS else name
+        for name in METHODS
+    ],
+)
 def test_every_method_exports_or_is_refused_by_name(method, tmp_path):
     check_export(method, "smoke", {"mlm_layers": 1, "encoder_layers": 1}, tmp_path)
 

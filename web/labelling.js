@@ -129,6 +129,12 @@ function enlarge(card) {
   figure.focus();
 }
 
+// The focus moves at once, since the dialog's own event may come after the next key.
+function closeEnlarged() {
+  dialog.close();
+  focusOn(enlargedCard);
+}
+
 function isOnScreen(card) {
   const photo = card.firstChild.getBoundingClientRect();
   const middle = (photo.top + photo.bottom) / 2;
@@ -169,7 +175,7 @@ document.addEventListener("keydown", (event) => {
   } else if (key === "arrowright") move(1);
   else if (key === "arrowleft") move(-1);
   else if (key === "backspace") undo();
-  else if (key === "z" && dialog.open) dialog.close();
+  else if (key === "z" && dialog.open) closeEnlarged();
   else if (key === "z" && card) enlarge(card);
   else return;
   event.preventDefault();
@@ -181,9 +187,9 @@ function keyedButton(text, key, onclick) {
   return button;
 }
 
-dialog.onclose = () => focusOn(enlargedCard);
+dialog.oncancel = closeEnlarged;
 find(".previous").onclick = () => move(-1);
 find(".next").onclick = () => move(1);
-find(".close").onclick = () => dialog.close();
+find(".close").onclick = closeEnlarged;
 find(".undo").onclick = undo;
 find(".download").onclick = downloadAnswers;

@@ -134,7 +134,7 @@ def network_cost(
 
 
 def head_cost(
-    spec: RunSpec, labels: int, shape: tuple[int, int, int, int], rounds: int = 7
+    spec: RunSpec, labels: int, shape: tuple[int, int, int, int], rounds: int = 3
 ) -> dict[str, float | None]:
     """The cost of the head alone, on features of `shape`.
 
@@ -151,6 +151,7 @@ def complexity(
     label_counts: Sequence[int],
     grid_sides: Sequence[int],
     batch: int,
+    rounds: int = 3,
 ) -> dict[str, Any]:
     """Each method's cost, and its head's cost against the number of labels and of regions.
 
@@ -159,6 +160,7 @@ def complexity(
         label_counts: The numbers of labels to try.
         grid_sides: The sides of the grids to try.
         batch: The images in a batch.
+        rounds: How many times each head is timed.
     """
     device = default_device()
     tune(device, "auto")
@@ -170,11 +172,11 @@ def complexity(
     networks = [{"method": spec.method} | network_cost(spec, labels, features) for spec in specs]
     by_labels = []
     for spec, n_labels in product(specs, label_counts):
-        cost = head_cost(spec, n_labels, (batch, *features))
+        cost = head_cost(spec, n_labels, (batch, *features), rounds)
         by_labels.append({"method": spec.method, "labels": n_labels} | cost)
     by_regions = []
     for spec, side in product(specs, grid_sides):
-        cost = head_cost(spec, labels, (batch, backbone.channels, side, side))
+        cost = head_cost(spec, labels, (batch, backbone.channels, side, side), rounds)
         by_regions.append({"method": spec.method, "regions": side * side} | cost)
     return {
         "provenance": provenance(device, choose_dtype(first.runtime.precision, device)),
@@ -252,8 +254,9 @@ def cost_measurements(
     shape, rounds = ((32, 64, 4, 4), 3) if quick else ((32, 512, 14, 14), 15)
     every = [[spec.plan for spec in specs], counts, sides, REVISION]
     four = [[spec.plan for spec in heads.values()], shape]
+    each_method = partial(complexity, specs, labels, counts, sides, 1, 1 if quick else 9)
     return (
-        Measurement("complexity", every, lambda: complexity(specs, labels, counts, sides, 1), 8),
+        Measurement("complexity", every, each_method, 8),
         Measurement("side_by_side", four, lambda: side_by_side(heads, 81, shape, rounds), 6),
     )
 

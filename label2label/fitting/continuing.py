@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..data.copies import make_thumbnails, number_pictures
+from ..data.copies import PictureSearch
 from ..data.image_names import NameIndex, name_below
 from ..data.table import DRAWN, SPLITS, UNKNOWN, LabelTable, choice_places
 from ..errors import UserError, some
@@ -68,7 +68,7 @@ def find_overlap(table: LabelTable, earlier: RunFolder) -> Overlap:
     same_bytes = np.array([row_with_hash.get(digest, -1) for digest in lineage["hash"]])
     to_compare = np.flatnonzero(is_intact & (same_bytes < 0))
     other_paths = earlier_table.paths(to_compare) if earlier_table else []
-    numbers = number_pictures(make_thumbnails([*table.paths(), *other_paths]))
+    numbers = PictureSearch([*table.paths(), *other_paths]).numbers()
     pictures = numbers[: len(table.images)]
 
     earlier_pictures = len(numbers) + np.arange(len(lineage))  # at first, each is like no other

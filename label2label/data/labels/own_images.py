@@ -22,7 +22,7 @@ from PIL import Image
 
 from ..bit_depth import has_deep_grey
 from ..checks import groups_in_several_splits
-from ..copies import Thumbnails, make_thumbnails, number_pictures
+from ..copies import PictureSearch
 from ..image_names import find_files, image_files
 from ..images import to_rgb
 from .corrections import corrected
@@ -165,15 +165,15 @@ def _with_copies_together(listing: Listing, pictures: np.ndarray) -> Listing:
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #861c94cf
 def _usable_rows(
-    listing: Listing, files: Sequence[str | None], thumbnails: Thumbnails, skip_bad: bool
+    listing: Listing, files: Sequence[str | None], search: PictureSearch, skip_bad: bool
 ) -> np.ndarray:
     """A mask of the rows whose file was found and decoded."""
     problems = {}
     for row, file in enumerate(files):
         if not file:
             problems[row] = f"There is no image {listing.images[row]}."
-        elif row in thumbnails.problems:
-            problems[row] = thumbnails.problems[row]
+        elif row in search.problems:
+            problems[row] = search.problems[row]
     if len(problems) == len(files) or (problems and not skip_bad):
         root = listing.root or Path()
         heading = f"{len(problems):,} of {len(files):,} images below {root} cannot be used:"
@@ -222,10 +222,10 @@ def read_own(
     _refuse_crossing_groups(listing)
     root = listing.root or Path()
     paths = [root / (file or image) for image, file in zip(listing.images, files, strict=True)]
-    thumbnails = make_thumbnails(paths)
-    is_usable = _usable_rows(listing, files, thumbnails, skip_bad)
+    search = PictureSearch(paths)
+    is_usable = _usable_rows(listing, files, search, skip_bad)
 
-    pictures = number_pictures(thumbnails)
+    pictures = search.numbers()
     listing = _with_copies_together(listing, pictures)
     is_leaked = leaked_rows(listing.split, pictures)
     is_kept = is_usable & ~is_leaked
