@@ -262,6 +262,19 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "nuswide, cnn_rnn": {"weight_decay": 1.0},
         "corel5k": {"size": (128, 192), "crop": 1.0, "keep_shape": False, "epochs": 20},
         "voc2007": {"epochs": 12, "monitor": "f1@3"},
+        # VOC 2007 takes the winners on Corel-5k.
+        **dict.fromkeys(("corel5k, lesa", "voc2007, lesa"), {"weight_decay": 1.0}),
+        **{
+            f"{dataset}, {method}": {"head_lr": 0.01}
+            for dataset in ("corel5k", "voc2007")
+            for method in (
+                "fc",
+                "fast0tag",
+                "attention_per_label",
+                "attention_per_cluster",
+                "wsabie",
+            )
+        },
         "voc2007, zero-shot": {"log_softmax": True},
         "toy": _TINY | {"crop": 1.0, "epochs": 2},
         "own": {"vectors": "sentence"},
