@@ -174,8 +174,8 @@ class Document:
         return title, [
             render("findings.html", context=context, cautions=cautions, findings=self.findings),
             self.shown.get("verdicts", Markup()),
-            prose(introduction),
             self.shown.get("seeds", Markup()),
+            prose(introduction),
             _to_html(_as_executed(written, self._executions), with_code),
         ]
 

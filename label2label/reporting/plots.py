@@ -75,7 +75,9 @@ def plot_gaps(verdicts: pd.DataFrame) -> Figure:
         verdicts: The result of `judge`.
     """
     basis = verdicts.get("Basis", pd.Series("", verdicts.index))
-    names = verdicts["Claim"] + [f" ({text.split(':')[0]})" if text else "" for text in basis]
+    # Where a claim is judged twice, its name says which way.
+    ways = basis.str.extract("^(matched|as published|rests on[^:;]*)", expand=False)
+    names = verdicts["Claim"] + (" (" + ways + ")").fillna("")
     wrapped = [textwrap.fill(name, 48) for name in names]
     figure, axes, y = listing(wrapped, "Gap in the claim's favour, in points", line=0.36)
     axes.axvline(0, color="black", linewidth=0.8)
