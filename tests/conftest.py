@@ -17,6 +17,12 @@ def pytest_configure(config):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start Python a hundred times
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left alone with one at the end."""
+    longest = ("test_project.py", "test_wheel.py", "test_clusters.py", "test_reports.py")
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 def pytest_terminal_summary(terminalreporter):
     _COUNTS.update({kind: len(found) for kind, found in terminalreporter.stats.items()}, ran=1)
 

@@ -73,6 +73,7 @@ def test_two_processes_score_each_image_once_and_one_writes(tmp_path):
     np.testing.assert_allclose(scores, first["one_by_one"], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_sweep_through_submitit_trains_each_run_once(toy, tmp_path, monkeypatch):
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path))
     monkeypatch.setattr(train, "_train", None)  # so the workers, not this process, must train
