@@ -115,17 +115,12 @@ def train(
     if unlabelled and not teacher:
         raise UserError("Unlabelled images need a model to label them. Give --teacher RUN too.")
     table = load_dataset(dataset, pilot, images, unknown, **columns)  # a mistake need not wait
-    roles = table.reading.get("columns")
-    if roles:
-        from label2label.data.labels.roles import roles_in_words
+    if table.reading.get("columns"):
+        from label2label.data.labels.own_images import reading_in_words
 
-        say(f"Read {table.reading['layout']}. Columns: {roles_in_words(roles)}.")
-        say(f"The split is from {table.reading['split_from']}.")
-        if table.reading["copies"]["kept_together"]:
-            n_copies = table.reading["copies"]["kept_together"]
-            say(f"{n_copies:,} images are copies of others, and are in the same split as those.")
+        say(reading_in_words(table))
 
-    from label2label.analysis.parents import compare_with_parent
+    from label2label.analysis.parents import note_parent
     from label2label.analysis.students import teacher_in_words
     from label2label.fitting.continuing import continued_table
     from label2label.fitting.request import TrainRequest, resolve
@@ -165,11 +160,8 @@ def train(
 
     run.add_confirmed(set(table.confirmed))  # confirming a label changes no result, and so no key
     if request.init:
-        run.add_confirmed(request.init.confirmed())
-    if request.init and spec.runtime.score_test and not run.parent_comparison():
-        comparison = compare_with_parent(run, request.init, table, earlier_test_rows)
-        if comparison:
-            run.save_parent_comparison(comparison)
+        compared_rows = earlier_test_rows if spec.runtime.score_test else earlier_test_rows[:0]
+        note_parent(run, request.init, table, compared_rows)
     if request.teacher:
         say(teacher_in_words(run, spec, table))
     return run
