@@ -23,6 +23,10 @@ class _FusedConv(nn.Module):
         super().__init__()
         self.conv: Any = conv
         self.norm: Any = norm
+        is_depthwise = conv.groups == conv.in_channels > 1
+        is_plain = max(conv.kernel_size) <= 3 and max(conv.stride) == 1
+        # On a CPU, the weight gradient of these takes up to 14 times as long in bf16 as in fp32.
+        self.is_slow_in_bf16 = is_depthwise and not is_plain
 
     def fused(self) -> tuple[Tensor, Tensor]:
         conv = self.conv
@@ -32,7 +36,11 @@ class _FusedConv(nn.Module):
         return conv.weight * scale.view(-1, 1, 1, 1), norm.bias - scale * centre
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.conv._conv_forward(x, *self.fused())
+        weight, bias = self.fused()
+        if self.is_slow_in_bf16 and x.is_cpu and weight.requires_grad:
+            with torch.autocast("cpu", enabled=False):
+                return self.conv._conv_forward(x.float(), weight, bias).to(x.dtype)
+        return self.conv._conv_forward(x, weight, bias)
 
     def for_good(self) -> nn.Conv2d:
         self.conv.weight, self.conv.bias = map(nn.Parameter, self.fused())
