@@ -145,7 +145,7 @@ def test_the_readmes_findings_are_those_of_the_reports():
 
     best, clothing = "lfwa/best/11", "clothing/transfer/12"
     two_places = [
-        cell(best, "central", "Label2Label, with", "Ours"),
+        cell(best, "recipes", "Label2Label", "Ours"),
         cell(best, "recipes", "Label2Label", "Published"),
     ]
     one_place = [

@@ -23,8 +23,8 @@ Profile = Annotated[
     str | None,
     Option(
         help="transfer (the most accurate on most photos), small (the quickest model), best (for "
-        "faces), smoke, cpu, vgg or paper. Default: transfer to train on a label file; otherwise "
-        "paper with CUDA, and cpu without."
+        "faces), smoke, cpu, mobile, vgg or paper. Default: transfer to train on a label file; "
+        "otherwise paper with CUDA, and cpu without."
     ),
 ]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting.")]

@@ -4,10 +4,8 @@
 
 # %% auto #0
 __all__ = ['FC', 'AQN', 'LABEL2LABEL', 'HEADS', 'TRANSFORMERS', 'BASELINE_CLAIMS', 'WORD_POSITIONS', 'IMAGE_POSITIONS', 'MASKING',
-           'LANGUAGE_MODELS', 'LOGIT_NORM', 'ABLATIONS', 'ABLATION_CLAIMS', 'CENTRAL', 'MASKING_HELPS',
-           'TRANSFORMERS_WITH_NORM', 'MASKING_WITH_NORM', 'WORD_POSITIONS_WITH_NORM', 'SUPPLEMENT_WITH_NORM',
-           'SUPPLEMENT_CLAIMS', 'CENTRAL_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of', 'with_further', 'Planner',
-           'with_matches']
+           'LANGUAGE_MODELS', 'LOGIT_NORM', 'ABLATIONS', 'ABLATION_CLAIMS', 'Row', 'Comparison', 'Claim', 'rows_of',
+           'with_further', 'Planner', 'with_matches']
 
 # %% ../../nbs/lib/experiments/rows.ipynb #130e9541
 from collections.abc import Callable, Iterable
@@ -184,6 +182,7 @@ ABLATION_CLAIMS = [
         "Label2Label",
         "Label2Label, no visual positions",
     ),
+    Claim("Masking helps (α = 0.1 against 0)", MASKING, _MASKED, _UNMASKED),
     Claim("Masking beats feature reconstruction", MASKING, _MASKED, "Feature reconstruction"),
     Claim("Masking beats score reconstruction", MASKING, _MASKED, "Score reconstruction"),
     Claim("Masking beats label reconstruction", MASKING, _MASKED, "Label reconstruction"),
@@ -201,63 +200,6 @@ ABLATION_CLAIMS = [
         "MLM, MLP, two-stage",
     ),
     Claim("Joint training beats two stages", LANGUAGE_MODELS, "IC-MLM, joint", _TWO_STAGE),
-]
-
-# %% ../../nbs/lib/experiments/rows.ipynb #41398d9f
-CENTRAL = Comparison(
-    {
-        "Label2Label": Row("label2label"),
-        "AQN": Row("aqn", {"aqn_norm": True}),
-        "FC head": Row("fc", {"fc_norm": True}),
-        _UNMASKED: MASKING.rows[_UNMASKED],
-        "Label2Label, no visual positions": _variant(image_positions=False),
-    }
-)
-MASKING_HELPS = Claim("Masking helps (α = 0.1 against 0)", MASKING, _MASKED, _UNMASKED)
-ABLATION_CLAIMS.insert(3, MASKING_HELPS)
-
-
-def _with_norm(claim: Claim, rows: dict[str, Row]) -> Claim:
-    pair = {name: rows[name] for name in (claim.better, str(claim.worse))}
-    comparison = replace(claim.comparison, rows=pair)
-    return replace(
-        claim, comparison=comparison, basis="matched: BatchNorm on both", norms=(True, True)
-    )
-
-
-_NORMED = Row("label2label")
-TRANSFORMERS_WITH_NORM = replace(
-    TRANSFORMERS,
-    rows={
-        "C-Tran": Row("ctran", {"logit_norm": True}),
-        "Q2L": Row("query2label", {"logit_norm": True}),
-        "Label2Label": _NORMED,
-    },
-)
-MASKING_WITH_NORM = replace(
-    MASKING,
-    rows=MASKING.rows
-    | {
-        f"{kind.title()} reconstruction": Row(
-            "reconstruction", {"reconstruct": kind, "aqn_norm": True}
-        )
-        for kind in ("feature", "score")
-    }
-    | {_MASKED: _NORMED},
-)
-WORD_POSITIONS_WITH_NORM = replace(WORD_POSITIONS, rows=WORD_POSITIONS.rows | {_NO_ORDER: _NORMED})
-SUPPLEMENT_WITH_NORM = [TRANSFORMERS_WITH_NORM, MASKING_WITH_NORM, WORD_POSITIONS_WITH_NORM]
-SUPPLEMENT_CLAIMS = [
-    _with_norm(claim, table.rows)
-    for original, table in zip(
-        (TRANSFORMERS, MASKING, WORD_POSITIONS), SUPPLEMENT_WITH_NORM, strict=True
-    )
-    for claim in (*BASELINE_CLAIMS, *ABLATION_CLAIMS)
-    if claim.comparison is original and claim is not MASKING_HELPS
-]
-CENTRAL_CLAIMS = [
-    _with_norm(claim, CENTRAL.rows | {_MASKED: CENTRAL.rows["Label2Label"]})
-    for claim in (*BASELINE_CLAIMS[:2], MASKING_HELPS, ABLATION_CLAIMS[2])
 ]
 
 # %% ../../nbs/lib/experiments/rows.ipynb #6b00e1db

@@ -44,9 +44,7 @@ _TYPES: dict[str, tuple[Any, str]] = {
     "rows": (_ROWS, 'a list such as ["aqn", "mine=label2label mask_ratio=0.3"]'),
     "seed_list": (PositiveInt | list[int] | Json[list[int]], "a number, or a list such as [0, 1]"),
     "methods": (list[str] | Json[list[str]] | str | None, 'a name, or a list like ["fc"]'),
-    **dict.fromkeys(
-        ("pilot", "from_records", "train_missing", "photos", "ablations", "overwrite"), _FLAG
-    ),
+    **dict.fromkeys(("pilot", "from_records", "train_missing", "photos", "overwrite"), _FLAG),
     **dict.fromkeys(("seeds", "control_seeds", "layer", "head"), _COUNT),
     **dict.fromkeys(("settings", "executor", "trials"), _MAPPING),
     **dict.fromkeys(("label_counts", "grid_sides"), _COUNTS),

@@ -73,7 +73,7 @@ def column_name(report: dict[str, Any]) -> str:
 
 
 _OLD_WORDS = {"holds": "replicates", "contradicted": "reversed", "not resolved": "inconclusive"}
-_PROFILES_BY_STRENGTH = ("paper", "best", "vgg", "small", "cpu")
+_PROFILES_BY_STRENGTH = ("paper", "best", "mobile", "vgg", "small", "cpu")
 _PAPERS_OWN_DATA = ("lfwa", "nuswide", "corel5k")  # the closest first
 
 
@@ -84,6 +84,16 @@ def _rank(report: dict[str, Any]) -> tuple[int, int]:
     return profiles.index(report["profile"]), datasets.index(report["dataset"])
 
 # %% ../../nbs/lib/reporting/index.ipynb #1979c943
+def _without_superseded(board: pd.DataFrame) -> pd.DataFrame:
+    """Drop each `cpu` column whose claims a stronger profile has all judged on the same data."""
+    is_cpu = board["Profile"] == "cpu"
+    is_stronger = board["Profile"].isin(_PROFILES_BY_STRENGTH) & ~is_cpu
+    is_evidence = is_stronger & (board["Verdict"] != "not measured")
+    is_judged = is_evidence.groupby([board["Data set"], board["Claim"]]).transform("any")
+    all_are_judged = is_judged.groupby([board["Paper"], board["Column"]]).transform("all")
+    return board[~(is_cpu & all_are_judged)].copy()
+
+
 def scoreboard(reports: Sequence[dict[str, Any]]) -> pd.DataFrame:
     """A line for each leading verdict of `reports`, with Holm's correction within each column."""
     lines = []
@@ -96,6 +106,8 @@ def scoreboard(reports: Sequence[dict[str, Any]]) -> pd.DataFrame:
                     "Paper": _paper(report),
                     "Claim": line["Claim"],
                     "Column": column_name(report),
+                    "Data set": report["dataset"],
+                    "Profile": report["profile"],
                     "Verdict": _OLD_WORDS.get(line["Verdict"], line["Verdict"]),
                     "Gap": line["Ours, gap"],
                     "From": line.get("95 % from"),
@@ -109,6 +121,7 @@ def scoreboard(reports: Sequence[dict[str, Any]]) -> pd.DataFrame:
     if not lines:
         return pd.DataFrame()
     board = pd.DataFrame(lines).drop_duplicates(["Claim", "Column"])
+    board = _without_superseded(board)
     board["Holm"] = False
     for _, family in board[board["p"].notna()].groupby(["Paper", "Column"]):
         board.loc[family.index, "Holm"] = survive_holm(family["p"].tolist())
@@ -228,7 +241,7 @@ def check_index(folder: Path, overwrite: bool = False) -> None:
 
 
 def _reports(folder: Path, shipped: bool) -> list[dict[str, Any]]:
-    """The reports in `folder`; LFWA, the paper's main data set, comes first."""
+    """The reports in `folder`, by data set. LFWA comes first, and so do the stronger profiles."""
     found = []
     for path in sorted(folder.glob("*/*/*.json")):
         content = read_json(path) if path.with_suffix(".html").is_file() else None
@@ -239,22 +252,17 @@ def _reports(folder: Path, shipped: bool) -> list[dict[str, Any]]:
         if not is_package_folder(folder) or is_ours == shipped:
             link = path.with_suffix(".html").relative_to(folder).as_posix()
             found.append(content | {"link": link, "plain": plain})
-    return sorted(found, key=lambda report: report["dataset"] != "lfwa")
-
-
-def _shows(report: dict[str, Any], number: str, anchor: str) -> bool:
-    """Whether a report has that table. Report 11 repeats some of Label2Label's, with `best`."""
-    repeats = report["notebook"].startswith("11") and number < "07" and anchor in report["tables"]
-    return repeats or report["notebook"].startswith(number)
+    return sorted(found, key=lambda r: (r["dataset"] != "lfwa", r["dataset"], _rank(r)))
 
 
 def _overview(reports: list[dict[str, Any]]) -> list[Markup]:
     reports = [report | {"column": column_name(report)} for report in reports]
     ranked = sorted(reports, key=lambda report: not report["plain"])
     board = scoreboard(ranked)
+    plain = sorted((report for report in reports if report["plain"]), key=_rank)
     lines = [
-        (*line, [r for r in reports if r["plain"] and _shows(r, *line[2:])])
-        for line in _SUPPLEMENTS
+        (place, about, number, anchor, [r for r in plain if r["notebook"].startswith(number)])
+        for place, about, number, anchor in _SUPPLEMENTS
     ]
     return [
         draw_scoreboard(board, ranked) if len(board) else Markup(),

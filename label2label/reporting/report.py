@@ -105,6 +105,7 @@ _BACKBONES = {
     "resnet18": "ResNet-18",
     "resnet50": "ResNet-50",
     "dinov2-small": "DINOv2-S",
+    "mobilenetv3": "MobileNetV3",
     "vgg16": "VGG-16",
     "vgg19": "VGG-19",
 }
@@ -173,10 +174,10 @@ def cautions(data: dict[str, Any] | None, profile: str | None) -> list[str]:
             "The transfer profile is our own recipe, on a far larger backbone than the papers'. "
             "Its figures are not evidence about their methods."
         )
-    elif profile == "best":
+    elif profile in ("best", "mobile"):
         found.append(
-            "The best profile is our own recipe. It differs from the paper's in much besides the "
-            "method, so a gap to a published figure is not evidence about the method."
+            f"The {profile} profile is our own recipe. It differs from the paper's in much besides "
+            "the method, so a gap to a published figure is not evidence about the method."
         )
     return found
 
@@ -204,7 +205,6 @@ class Report(Document):
         self.variant = variant or {}
         self.data: dict[str, Any] | None = None  # by default, that of the study's records
         self.verdict_caption = ""
-        self.headline = ""  # for the top of the index
         self.file_prefix = f"{study.dataset}-{study.profile}-{name}"
 
     def plan(self, rows: Sequence[Row]) -> None:
@@ -307,7 +307,6 @@ class Report(Document):
             "changed": changed,
             "from_records": not study.trains,
             **top,
-            "headline": self.headline,
             "budget": plain_budget(records) if records else "",
             "verdict_caption": self.verdict_caption,
             "tables": {

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['METRIC_NAMES', 'METHOD_NAMES', 'read_published', 'published_table', 'metric_name', 'main_metric', 'resolve', 'values',
-           'compare', 'with_norm_named', 'compare_all', 'layer_table', 'precision_note', 'attribute_errors',
-           'revisions', 'all_metrics', 'settings_table', 'epoch_choice', 'run_list']
+           'compare', 'compare_all', 'layer_table', 'attribute_errors', 'revisions', 'all_metrics', 'settings_table',
+           'epoch_choice', 'run_list']
 
 # %% ../../nbs/lib/reporting/tables.ipynb #186345ee
 import json
@@ -162,13 +162,6 @@ def compare(
     return pd.DataFrame(lines).astype({"Seeds": "Int64"})
 
 
-def with_norm_named(table: pd.DataFrame) -> pd.DataFrame:
-    """A table from `compare`, whose rows all have a BatchNorm on their logits, saying so."""
-    return table.assign(
-        Row=table["Row"].where(table["Seeds"].isna(), table["Row"] + ", with BatchNorm")
-    )
-
-
 def compare_all(study: Study, results: Results, comparison: Comparison) -> pd.DataFrame:
     """The table of `compare`, repeated for each metric that the paper gives on this data set.
 
@@ -193,34 +186,11 @@ def layer_table(layers: dict[str, dict[str, Any]]) -> pd.DataFrame:
     ours = pd.DataFrame(layers).astype(str).rename(columns="Ours ({})".format)
     return ours.assign(Published=published).rename_axis("Component").reset_index()
 
-# %% ../../nbs/lib/reporting/tables.ipynb #057516fa
-def precision_note(results: Results, comparison: Comparison) -> str:
-    """Which rows were trained in which precision, or nothing if all had the same.
-
-    Args:
-        comparison: The named rows of one table.
-    """
-    rows: dict[str, list[str]] = {}
-    for name, row in comparison.rows.items():
-        used = {start["precision"] for r in results[row] for start in r["history"]["provenance"]}
-        for precision in sorted(used):
-            rows.setdefault(precision, []).append(name)
-    if len(rows) < 2:
-        return ""
-    groups = "; ".join(f"{precision} for {', '.join(names)}" for precision, names in rows.items())
-    return f" The runs also differ in the precision of training: {groups}."
-
 # %% ../../nbs/lib/reporting/tables.ipynb #dc9fdc41
-def _errors(records: Sequence[Record]) -> pd.DataFrame:
-    errors = pd.DataFrame([r["test"]["label_errors"] for r in records], dtype=float)
-    return errors.assign(average=values(records, "error"))
-
-
-def attribute_errors(
-    study: Study, records: Sequence[Record], best: Sequence[Record] = ()
-) -> pd.DataFrame:
-    """The error of each attribute, and the average; `best` has the best profile's records."""
-    errors = _errors(records)
+def attribute_errors(study: Study, records: Sequence[Record]) -> pd.DataFrame:
+    """The test error of each attribute, and their average."""
+    errors = pd.DataFrame([record["test"]["label_errors"] for record in records], dtype=float)
+    errors["average"] = values(records, "error")
     table = pd.DataFrame(
         {
             "Attribute": [*records[0]["data"]["labels"], "Average"],
@@ -228,8 +198,6 @@ def attribute_errors(
             "SD over seeds": errors.std().to_numpy(),
         }
     )
-    if best:
-        table["Ours (best)"] = _errors(best).mean().to_numpy()
     if study.dataset != "lfwa":
         return table
     published = read_published("lfwa_attribute_errors").set_index("attribute")

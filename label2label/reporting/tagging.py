@@ -4,11 +4,9 @@
 
 # %% auto #0
 __all__ = ['measured', 'published_tagging', 'beside_nuswide', 'tagging_table', 'per_label_table', 'localization', 'offset_effect',
-           'by_fold', 'plot_runs', 'plot_validation', 'winner_finding', 'zero_shot_headline', 'frequency_finding',
-           'offset_findings', 'localization_finding']
+           'by_fold', 'plot_runs', 'winner_finding', 'frequency_finding', 'offset_findings', 'localization_finding']
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #9ff00215
-import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -189,33 +187,6 @@ def plot_runs(results: Results, comparison: Comparison, metric: str) -> Figure:
     figure.legend(loc="outside upper right", ncols=2)
     return figure
 
-
-@styled
-def plot_validation(results: Results, comparison: Comparison) -> Figure:
-    """For each row, the validation score that chose each seed's weights, with a dot on its best.
-
-    Args:
-        comparison: The named rows of one table.
-    """
-    metric = _any_record(results)["spec"]["recipe"]["monitor"]
-    n_rows = math.ceil(len(comparison.rows) / 3)
-    figure = Figure(figsize=(8.5, 1.9 * n_rows))
-    panels = figure.subplots(n_rows, 3, sharex=True, sharey=True, squeeze=False).ravel()
-    for panel, (name, row) in zip(panels, comparison.rows.items(), strict=False):
-        for record in results[row]:
-            epochs = record["history"]["epochs"]
-            steps = [epoch["step"] for epoch in epochs]
-            scores = [epoch["validation"].get(metric, np.nan) for epoch in epochs]
-            kept = record["history"]["kept_epoch"] - 1
-            panel.plot(steps, scores, color=OURS, linewidth=0.9)
-            panel.plot(steps[kept], scores[kept], "o", color="black", markersize=3.5)
-        panel.set_title(name, fontsize=9)
-    for panel in panels[len(comparison.rows) :]:
-        panel.set_axis_off()
-    figure.supxlabel("Step", fontsize=10)
-    figure.supylabel(f"Validation {metric_name(metric)}, %", fontsize=10)
-    return figure
-
 # %% ../../nbs/lib/reporting/tagging.ipynb #abcbb496
 def winner_finding(results: Results, comparison: Comparison, metric: str) -> str:
     """LESA's figure, and every row that is ahead of it.
@@ -248,24 +219,6 @@ def winner_finding(results: Results, comparison: Comparison, metric: str) -> str
     if folds > 1:
         basis += f" on each of {folds} folds"
     return f"{LESA_NAME} has {ours:.2f} {metric_name(metric)}, {basis}. {outcome} {against}"
-
-
-def zero_shot_headline(results: Results, comparison: Comparison) -> str:
-    """LESA against its best-known rival on unseen labels, beside the published figures.
-
-    Args:
-        comparison: The named rows of one table.
-    """
-    ours = [
-        values(results[comparison.rows[name]], "zsl_mAP").mean() for name in (LESA_NAME, "Fast0Tag")
-    ]
-    theirs = published_tagging("nuswide", comparison).set_index("Row")["Published ZSL mAP"]
-    record = _any_record(results)
-    return (
-        f"On unseen labels of {record['data']['title']}, LESA has {ours[0]:.1f} mAP and Fast0Tag "
-        f"{ours[1]:.1f}. Published, on NUS-WIDE: {theirs[LESA_NAME]:.1f} and "
-        f"{theirs['Fast0Tag']:.1f}."
-    )
 
 
 def frequency_finding(results: Results, metrics: Sequence[str]) -> str:
