@@ -243,8 +243,10 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "lfwa": {"crop": 0.55},
     },
     "mobile": {
-        "base": _MOBILENET | _MATCHED,
+        # Each head has the better of two rates on validation. That is this one, unless listed.
+        "base": _MOBILENET | _MATCHED | {"head_lr": 1e-3},
         "clothing": {"size": (288, 192)},
+        "clothing, fc": {"head_lr": 5e-3},
         "pa100k": _PEDESTRIANS | {"size": (256, 128), "monitor": "mA"},
         "lfwa": {"crop": 0.55},
         "toy": _TINY | {"flip": False, "shift": 1, "epochs": 2, "fewest_steps": 0},
