@@ -147,6 +147,8 @@ def test_the_readmes_findings_are_those_of_the_reports():
     two_places = [
         cell(best, "recipes", "Label2Label", "Ours"),
         cell(best, "recipes", "Label2Label", "Published"),
+        cell("clothing/mobile/04", "table_3", "Label2Label", "Ours"),
+        cell("clothing/mobile/04", "table_3", "Label2Label", "Published"),
     ]
     one_place = [
         cell(clothing, "result", "Label2Label", "Ours, accuracy"),

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from .style import styled
 
@@ -34,6 +35,7 @@ class MapGrid:
             location="bottom",
             shrink=0.4,
             aspect=40,
+            ticks=MaxNLocator(4),  # more would crowd at the bright end
             label="Attention, as a multiple of uniform",
         )
 

@@ -126,8 +126,8 @@ def norm_finding(table: pd.DataFrame) -> str:
         table: The table that it sums up.
     """
     rows = table.set_index("Row").dropna(subset="Its own AQN")
-    if rows.empty:
-        return "The effect of the logits' BatchNorm was not measured."
+    if len(rows) < 2:
+        return "The effect of the logits' BatchNorm was not measured with this profile."
     parts = (
         f"{ours:.2f} with {str(name).replace('BatchNorm', 'it')} (its own AQN: {aqn:.2f})"
         for name, ours, aqn in zip(rows.index, rows.iloc[:, 0], rows["Its own AQN"], strict=True)
