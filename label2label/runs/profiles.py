@@ -248,6 +248,8 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "clothing": {"size": (288, 192)},
         "clothing, fc": {"head_lr": 5e-3},
         "pa100k": _PEDESTRIANS | {"size": (256, 128), "monitor": "mA"},
+        "pa100k, aqn": {"head_lr": 5e-3},
+        "pa100k, label2label": {"head_lr": 5e-3},
         "lfwa": {"crop": 0.55},
         "toy": _TINY | {"flip": False, "shift": 1, "epochs": 2, "fewest_steps": 0},
     },
