@@ -149,6 +149,7 @@ def test_the_readmes_findings_are_those_of_the_reports():
         cell(best, "recipes", "Label2Label", "Published"),
         cell("clothing/mobile/04", "table_3", "Label2Label", "Ours"),
         cell("clothing/mobile/04", "table_3", "Label2Label", "Published"),
+        cell("lfwa/best/06", "logit_norm", "BatchNorm on neither", "Ours"),
     ]
     one_place = [
         cell(clothing, "result", "Label2Label", "Ours, accuracy"),

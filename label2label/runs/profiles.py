@@ -190,8 +190,14 @@ PROFILES: dict[str, dict[str, Settings]] = {
         "lfwa, ctran": {"lr": 8e-3, "head_lr": 3e-3},
         "lfwa, query2label": {"lr": 8e-3, "head_lr": 1e-3},
         "toy": _TINY | {"flip": False, "mirror": False, "shift": 1, "epochs": 12},
-        # A user who marks rows as `val` expects them to be held out.
-        "own": {"size": 128, "draft": True, "fewest_steps": 150, "refit": False},
+        "own": {
+            "size": 128,
+            "draft": True,
+            "fewest_steps": 150,
+            "refit": False,  # a user who marks rows as `val` expects them to be held out
+            "fc_norm": False,  # these two serve only to compare the papers' heads
+            "logit_norm": False,
+        },
     },
     "transfer": {
         "base": _SCALED
