@@ -965,6 +965,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                      'label2label/data/manifests.py'),
                                             'label2label.data.manifests.MissingData': ( 'lib/data/manifests.html#missingdata',
                                                                                         'label2label/data/manifests.py'),
+                                            'label2label.data.manifests._parsed': ( 'lib/data/manifests.html#_parsed',
+                                                                                    'label2label/data/manifests.py'),
                                             'label2label.data.manifests.how_to_get': ( 'lib/data/manifests.html#how_to_get',
                                                                                        'label2label/data/manifests.py'),
                                             'label2label.data.manifests.read_manifest': ( 'lib/data/manifests.html#read_manifest',

@@ -6,6 +6,7 @@
 __all__ = ['OWN_PREFIX', 'Manifest', 'read_manifest', 'MissingData', 'how_to_get']
 
 # %% ../../nbs/lib/data/manifests.ipynb #67b6094d
+from functools import cache
 from typing import Literal
 
 import yaml
@@ -41,6 +42,11 @@ class Manifest(BaseModel):
 OWN_PREFIX = "own-"  # keeps the name of a user's data apart from those of the benchmarks
 
 
+@cache  # planning a report asks for the same manifest hundreds of times
+def _parsed(text: str) -> Manifest:
+    return Manifest(**yaml.safe_load(text))
+
+
 def read_manifest(name: str) -> Manifest:
     """The manifest of a built-in data set, or what can be assumed of any other.
 
@@ -49,7 +55,7 @@ def read_manifest(name: str) -> Manifest:
     """
     path = assets() / "data_manifests" / f"{name}.yaml"
     if path.is_file():
-        return Manifest(**yaml.safe_load(path.read_text(encoding="utf-8")))
+        return _parsed(path.read_text(encoding="utf-8"))
     return Manifest(
         title=name.removeprefix(OWN_PREFIX),
         source="",
