@@ -119,6 +119,7 @@ def test_every_verdict_on_the_scoreboard_follows_from_the_page_that_it_links_to(
             if "Rounds" in line:
                 assert 100 * (a / b - 1) == pytest.approx(number(cell), abs=0.1), claim
                 continue
+            assert number(cell) == number(line["Ours, gap"]), claim
             gap = b - a if "lower is better" in note else a - b
             assert gap == pytest.approx(number(cell), abs=0.0101), claim
             named = {(r[0][0], r[0][-1]) for r in others[0] + others[1]}

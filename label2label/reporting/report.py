@@ -28,7 +28,7 @@ from label2label.reporting.index import (
     is_catalogued,
     write_index,
 )
-from .page import fragment, grid, page
+from .page import STORED_DECIMALS, fragment, grid, page
 from .tables import run_list
 
 # %% ../../nbs/lib/reporting/report.ipynb #b70ec7c3
@@ -310,7 +310,7 @@ class Report(Document):
             "budget": plain_budget(records) if records else "",
             "verdict_caption": self.verdict_caption,
             "tables": {
-                name: json.loads(table.to_json(orient="records", double_precision=8))
+                name: json.loads(table.to_json(orient="records", double_precision=STORED_DECIMALS))
                 for name, table in self.tables.items()
             },
             "runs": sorted(study.used),
