@@ -81,8 +81,8 @@ def picture(png: bytes, caption: str) -> Markup:
     return fragment(template, data=base64.b64encode(png).decode(), caption=caption)
 
 # %% ../../nbs/lib/reporting/page.ipynb #89f9985c
-# A report's JSON keeps this many decimals. A page starts from the same figure, so that the two round
-# a tie such as 0.055 alike.
+# A report's JSON keeps this many decimals. A page starts from the same figure, so that the two
+# round a tie such as 0.055 alike.
 STORED_DECIMALS = 8
 _QUALIFIERS = ("Metric", "Quantity", "Basis")
 _DOWNLOAD = '<a download="{{ name }}" href="data:text/plain;base64,{{ data }}">{{ text }}</a>'
