@@ -19,6 +19,7 @@ from ..experiments.rows import Comparison
 from ..experiments.study import Record, Results, Study
 from ..experiments.tagging_rows import LESA_NAME, TAGGING
 from .plots import GREY, OURS, dots, listing, styled
+from .page import STORED_DECIMALS
 from .tables import metric_name, published_table, resolve, values
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #21321251
@@ -200,6 +201,7 @@ def winner_finding(results: Results, comparison: Comparison, metric: str) -> str
     means = pd.Series(
         {name: values(results[row], metric).mean() for name, row in comparison.rows.items()}
     )
+    means = means.round(STORED_DECIMALS)
     records = results[comparison.rows[LESA_NAME]]
     if not records:
         return f"{LESA_NAME} was not measured."
