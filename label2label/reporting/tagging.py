@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 from ..experiments.rows import Comparison
 from ..experiments.study import Record, Results, Study
 from ..experiments.tagging_rows import LESA_NAME, TAGGING
-from .plots import GREY, OURS, dots, listing, styled
 from .page import STORED_DECIMALS
+from .plots import GREY, OURS, dots, listing, styled
 from .tables import metric_name, published_table, resolve, values
 
 # %% ../../nbs/lib/reporting/tagging.ipynb #21321251
