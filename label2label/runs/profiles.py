@@ -195,7 +195,8 @@ PROFILES: dict[str, dict[str, Settings]] = {
             "draft": True,
             "fewest_steps": 150,
             "refit": False,  # a user who marks rows as `val` expects them to be held out
-            "fc_norm": False,  # these two serve only to compare the papers' heads
+            # The baselines get a BatchNorm only to match Label2Label in the papers' tables.
+            "fc_norm": False,
             "logit_norm": False,
         },
     },
