@@ -143,6 +143,13 @@ class LabelTable:
             protocol=replace(self.protocol, folds=(), supervised=None),
         )
 
+    def hiding(self, split: str, is_hidden: np.ndarray) -> "LabelTable":
+        """A table in which the labels of one split are unknown where `is_hidden`, (M,) or (n, M)."""
+        values = self.values[:].copy()
+        rows = self.rows(split)
+        values[rows] = np.where(is_hidden, UNKNOWN, values[rows])
+        return replace(self, values=values)
+
     def positive_ratio(self, split: str = "train") -> np.ndarray:
         """For each label, the share of positives among the images where it is known.
 

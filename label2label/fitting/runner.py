@@ -210,6 +210,7 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
     tune(accelerator.device, spec.runtime.precision)
     dtype = scoring_dtype(spec.runtime.precision, accelerator.device)
     test = None
+    table = spec.as_split(table)
     seen = table.with_labels(table.seen(spec.recipe.zero_shot))
     validation, scores = (
         ({}, None) if spec.recipe.refit else assess_validation(network, spec, seen, dtype)

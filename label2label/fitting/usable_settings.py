@@ -57,6 +57,7 @@ _CONDITIONS = [
     ),
     _Condition("smoothing", lambda recipe: recipe.schedule == "decay", "with schedule=decay"),
     _Condition("randaugment_ops", lambda recipe: recipe.randaugment, "with randaugment above 0"),
+    _Condition("held_out_labels", lambda recipe: recipe.zero_shot is not None, "with zero_shot"),
     _Condition("init_share", lambda recipe: recipe.init, "with --init"),
     _Condition("teacher_weight", lambda recipe: recipe.teacher, "with --teacher"),
     _Condition("init_images", lambda recipe: False, "to stored runs"),

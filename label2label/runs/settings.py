@@ -25,6 +25,7 @@ from pydantic import (
 from ..data.batches import Augmentation
 from ..data.bit_depth import Range, parse_range
 from ..data.images import Framing
+from ..data.splits import TEST_FOLDS
 from ..models.backbones import BackboneOptions
 from ..models.interface import Options
 
@@ -88,6 +89,10 @@ class Recipe(BackboneOptions):
     refit: bool = False  # train on the validation images too, and so validate nothing
     parent: str | None = None  # a method that is trained first, and frozen
     zero_shot: NonNegativeInt | None = None  # which of the data set's sets of labels stays unseen
+    # For zero-shot: the share of the seen labels that is not trained on, and chooses the epoch.
+    held_out_labels: float = Field(0.0, ge=0, lt=1)
+    # Ignore the split, and test on this one of five cross-validation folds, counted from 0.
+    test_fold: int | None = Field(None, ge=0, lt=TEST_FOLDS)
     # 2 or more: transfer, with a head for each cross-validation fold, and a linear probe.
     folds: NonNegativeInt = 0
     feature_dropout: float = Field(0.0, ge=0, lt=1)  # with `folds`: the share of channels dropped

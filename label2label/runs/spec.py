@@ -12,14 +12,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from pydantic import ValidationError
 
 from ..data.batches import Augmentation
 from ..data.bit_depth import ValueRange
 from ..data.images import Framing
-from ..data.splits import first_drawn
 from ..data.table import LabelTable, choice_places
 from ..data.vectors import COMPUTED, label_vectors
 from ..errors import UserError, unknown
@@ -35,6 +33,7 @@ from .older_formats import departures, first_defaults
 from .profiles import Settings, default_profile, profile_settings
 from .released_code import code_of
 from .settings import Recipe, Runtime
+from .split import split_of_run
 
 # %% ../../nbs/lib/runs/spec.ipynb #2865c8ed
 TRAINER_REVISION = 1  # raise it with any fix to the data path or the loop that changes results
@@ -141,15 +140,8 @@ class RunSpec:
         return content
 
     def as_split(self, table: LabelTable) -> LabelTable:
-        """Apply `most_images` and `refit` to the split of `table`."""
-        most = self.recipe.most_images
-        if most:
-            train = table.rows("train")
-            unused = np.delete(train, first_drawn(table.images[train], most))
-            table = table.take(np.delete(np.arange(len(table.images)), unused))
-        if not self.recipe.refit:
-            return table
-        return replace(table, split=np.where(table.split == "val", "train", table.split))
+        """The images that this run trains, validates and tests on, with the labels that it sees."""
+        return split_of_run(table, self.recipe)
 
     def label_space(self, table: LabelTable) -> LabelSpace:
         """The names, frequencies and vectors of the labels of `table`, for building the head."""
