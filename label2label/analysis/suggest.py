@@ -15,7 +15,7 @@ import torch
 from scipy.special import expit
 from torch.nn import functional as F
 
-from ..data.copies import new_pictures
+from ..data.copies.search import new_pictures
 from ..data.image_names import name_below
 from ..data.sparse import count as count_values
 from ..data.splits import first_drawn
@@ -67,7 +67,8 @@ def _candidates(run: Run, table: LabelTable, images: Pictures) -> list[Path]:
     runs_hashes = set(read_lineage(run)["hash"])
     hashes = content_hashes(paths)
     unseen_files = [path for path, key in zip(paths, hashes, strict=True) if key not in runs_hashes]
-    new, problems = new_pictures(unseen_files, [path for path in table.paths() if path.is_file()])
+    known = table.take(np.array([path.is_file() for path in table.paths()]))
+    new, problems = new_pictures(unseen_files, known.paths(), known.values)
     if problems:
         warnings.warn("\n".join(problems), stacklevel=4)
     n_copies = len(paths) - len(new) - len(problems)

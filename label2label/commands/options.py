@@ -63,8 +63,9 @@ def reads_labels(command: Callable[..., None]) -> Callable[..., None]:
     unknown = Option(metavar="0|-1", help="In a file with both, which of them is unknown.")
     hints: dict[str, Any] = {"unknown": Annotated[int | None, unknown]}
     for option in fields(Columns):
-        kind: Any = list[str] if option.default == () else str
-        hints[option.name] = Annotated[kind | None, Option(**option.metadata)]
+        kind: Any = {(): list[str], False: bool}.get(option.default, str)
+        flag = "--" + option.name.replace("_", "-")
+        hints[option.name] = Annotated[kind | None, Option(flag, **option.metadata)]
 
     *parameters, _ = inspect.signature(command).parameters.values()
     for name, hint in hints.items():

@@ -144,7 +144,7 @@ class LabelTable:
         )
 
     def hiding(self, split: str, is_hidden: np.ndarray) -> "LabelTable":
-        """A table in which the labels of one split are unknown where `is_hidden`, (M,) or (n, M)."""
+        """A table whose labels in one split are unknown where `is_hidden`, (M,) or (n, M)."""
         values = self.values[:].copy()
         rows = self.rows(split)
         values[rows] = np.where(is_hidden, UNKNOWN, values[rows])

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..data.copies import PictureSearch
+from ..data.copies.search import PictureSearch
 from ..data.image_names import NameIndex, name_below
 from ..data.table import DRAWN, SPLITS, UNKNOWN, LabelTable, choice_places
 from ..errors import UserError, some
@@ -67,8 +67,12 @@ def find_overlap(table: LabelTable, earlier: RunFolder) -> Overlap:
     row_with_hash = {digest: row for row, digest in enumerate(content_hashes(table.paths()))}
     same_bytes = np.array([row_with_hash.get(digest, -1) for digest in lineage["hash"]])
     to_compare = np.flatnonzero(is_intact & (same_bytes < 0))
-    other_paths = earlier_table.paths(to_compare) if earlier_table else []
-    numbers = PictureSearch([*table.paths(), *other_paths]).numbers()
+    paths = table.paths()
+    values = table.values
+    if earlier_table and len(to_compare):
+        paths += earlier_table.paths(to_compare)
+        values = np.concatenate([values[:], _with_labels(earlier_table, to_compare, table.labels)])
+    numbers = PictureSearch(paths).numbers(values)
     pictures = numbers[: len(table.images)]
 
     earlier_pictures = len(numbers) + np.arange(len(lineage))  # at first, each is like no other

@@ -122,7 +122,7 @@ def _probabilities(teacher: Run, table: LabelTable, executor: str | None) -> np.
 # %% ../../nbs/lib/training/distillation.ipynb #625ca493
 def usable_unlabelled(paths: list[Path], table: LabelTable, teacher: Run) -> tuple[Path, ...]:
     """Those of `paths` that can be read, and are neither labelled nor held out, nor repeats."""
-    from label2label.data.copies import new_pictures  # plain training needs no OpenCV
+    from label2label.data.copies.search import new_pictures  # plain training needs no OpenCV
 
     known = table.paths()
     taken = set(content_hashes(known))
@@ -135,7 +135,7 @@ def usable_unlabelled(paths: list[Path], table: LabelTable, teacher: Run) -> tup
         known = list(dict.fromkeys(known + [path for path in held_out if path.is_file()]))
     by_hash = dict(zip(content_hashes(paths), paths, strict=True))
     unseen_files = [by_hash[key] for key in sorted(by_hash.keys() - taken)]
-    kept, problems = new_pictures(unseen_files, known)
+    kept, problems = new_pictures(unseen_files, known, table.values)
     if problems:
         warnings.warn("\n".join(["These unlabelled images are left out.", *problems]), stacklevel=4)
     n_copies = len(paths) - len(kept) - len(problems)

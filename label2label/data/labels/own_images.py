@@ -22,7 +22,7 @@ from PIL import Image
 
 from ..bit_depth import has_deep_grey
 from ..checks import groups_in_several_splits
-from ..copies import PictureSearch
+from ..copies.search import PictureSearch
 from ..image_names import find_files, image_files
 from ..images import to_rgb
 from .corrections import corrected
@@ -148,7 +148,7 @@ def _refuse_crossing_groups(listing: Listing) -> None:
         )
 
 
-def _with_copies_together(listing: Listing, pictures: np.ndarray) -> Listing:
+def _with_copies_together(listing: Listing, pictures: np.ndarray, keep_copies: bool) -> Listing:
     """`listing` with copies in one group, and with whatever part of its split we drew redrawn."""
     stated = listing.stated_split
     n_listed = len(stated)  # the rest were added by corrections, and must not move any split
@@ -158,7 +158,7 @@ def _with_copies_together(listing: Listing, pictures: np.ndarray) -> Listing:
         groups[rows] = join_groups(groups[rows], pictures[rows])
     groups[n_listed:] = groups[pictures[n_listed:]]
 
-    drawn = np.flatnonzero(~leaked_rows(stated, pictures[:n_listed]))
+    drawn = np.flatnonzero(~leaked_rows(stated, pictures[:n_listed]) | keep_copies)
     split = np.full(len(groups), "train")
     split[drawn] = complete_split(stated[drawn], groups[drawn])
     return replace(listing, split=split, groups=groups)
@@ -200,6 +200,9 @@ def _protocol(n_labels: int) -> Protocol:
     return Protocol((1, 3), tuple(folds))
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #0f88dde2
+_LEAKED = "are training copies of held-out pictures (--keep-copies keeps them)"
+
+
 def read_own(
     name: str,
     source: Labels,
@@ -225,18 +228,28 @@ def read_own(
     search = PictureSearch(paths)
     is_usable = _usable_rows(listing, files, search, skip_bad)
 
-    pictures = search.numbers()
-    listing = _with_copies_together(listing, pictures)
-    is_leaked = leaked_rows(listing.split, pictures)
+    pictures = search.numbers(listing.values)
+    listing = _with_copies_together(listing, pictures, options.keep_copies)
+    is_crossing = leaked_rows(listing.split, pictures)
+    is_leaked = is_crossing & (not options.keep_copies)
     is_kept = is_usable & ~is_leaked
+    kept = list(zip(pictures[is_kept], listing.split[is_kept], strict=True))
     copies = {
-        "kept_together": int(is_kept.sum()) - len(set(pictures[is_kept])),
+        "kept_together": len(kept) - len(set(kept)),
         "left_out_of_training": int(is_leaked.sum()),
     }
+    if options.keep_copies:
+        copies["kept_across_splits"] = int(is_crossing.sum())
+    if options.keep_copies and is_crossing.any():
+        warnings.warn(
+            f"{is_crossing.sum():,} training image(s) are copies of held-out pictures, and stay "
+            f"as --keep-copies asks: {some(listing.images[is_crossing], 3)}.",
+            stacklevel=3,
+        )
 
     account = listing.account
     account.leave_out("are missing or broken", listing.images[~is_usable])
-    account.leave_out("are training copies of held-out pictures", listing.images[is_leaked])
+    account.leave_out(_LEAKED, listing.images[is_leaked])
     for sentence in account.warnings():
         warnings.warn(sentence, stacklevel=3)
 
