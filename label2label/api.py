@@ -106,10 +106,12 @@ def train(
         profile: A profile's name.
         seed: The seed of all that is random in the run.
         settings: Changes to the profile's settings.
-        out: The run's folder. By default, one below LABEL2LABEL_RUNS.
+        out: The run's folder; by default, one below LABEL2LABEL_RUNS. `{n}` in its name stands for
+            the first number from 2 on whose folder is free, or holds this very run.
     """
     from label2label.data.checks import label_warnings
     from label2label.data.registry import load_dataset
+    from label2label.data.table import WITHDRAWN
     from label2label.progress import say
 
     if unlabelled and not teacher:
@@ -147,7 +149,7 @@ def train(
         for problem in label_warnings(table.labels, table.values, table.split):
             warnings.warn(problem, stacklevel=2)
     spec = resolve(request, table)
-    run = Run(Path(out)) if out else locate(spec, table)
+    run = locate(spec, table, Path(out) if out else None)
     if holds(run, spec, table) and run.is_finished(False) and run.has_weights():
         say(
             f"Reusing {run.folder}, which was trained with this data, these settings and this code."
@@ -158,7 +160,8 @@ def train(
     if os.environ.get("RANK", "0") != "0":
         return run
 
-    run.add_confirmed(set(table.confirmed))  # confirming a label changes no result, and so no key
+    # Confirming a label changes no result, and so no key.
+    run.add_answers(answer for answer in table.answers if answer.value != WITHDRAWN)
     if request.init:
         compared_rows = earlier_test_rows if spec.runtime.score_test else earlier_test_rows[:0]
         note_parent(run, request.init, table, compared_rows)
@@ -397,20 +400,12 @@ def review(
         overwrite: Replace a file that you made or edited.
         unknown, columns: How to read `labels`, as in `train`.
     """
-    from label2label.files import assets
-    from label2label.reporting.execute import execute
+    from label2label.reporting.review_page import write_review
 
     page = Path(out or _folder(run) / "review.html")
-    places = {"run": _folder(run), "out": page, "labels": labels, "images": images}
-    given = {name: str(place) for name, place in places.items() if place}
-    reading = {}
-    for name, value in Columns.of(columns).given().items():
-        reading[name] = list(value) if isinstance(value, tuple) else value  # papermill needs JSON
-    if unknown is not None:
-        reading["unknown"] = unknown
+    reading = Columns.of(columns).given() | ({} if unknown is None else {"unknown": unknown})
     names = [only] if isinstance(only, str) else list(only)
-    parameters = {**given, "only": names, "overwrite": overwrite, "reading": reading}
-    execute(assets() / "nbs" / "review.ipynb", parameters)
+    write_review(_folder(run), page, labels, images, names, reading, overwrite)
     return page
 
 

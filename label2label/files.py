@@ -4,24 +4,29 @@
 
 # %% auto #0
 __all__ = ['CHECKSUM_BYTES', 'assets', 'home', 'is_package_folder', 'data_folder', 'runs_folder', 'cache_folder', 'are_files',
-           'atomic', 'write_text', 'write_json', 'read_json', 'with_checksum', 'verified', 'write_cached',
+           'writing', 'atomic', 'write_text', 'write_json', 'read_json', 'with_checksum', 'verified', 'write_cached',
            'read_cached', 'fingerprint', 'change_stamp', 'file_digests', 'content_hashes', 'content_digest']
 
 # %% ../nbs/lib/files.ipynb #571b0384
 import hashlib
 import json
 import os
+import platform
 import posixpath
+import re
+import shutil
+import time
 import uuid
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from .errors import UserError
 
@@ -75,18 +80,54 @@ def _file_names(folder: Path) -> set[str]:
     return {entry.name for entry in os.scandir(folder) if entry.is_file()}
 
 # %% ../nbs/lib/files.ipynb #d3edb1c7
+_MACHINE = zlib.crc32(platform.node().encode())
+_SECONDS_TO_FINISH = 24 * 3600  # for a file from another machine, whose processes we cannot see
+
+
+@cache
+def _remove_abandoned(folder: Path) -> None:
+    """Remove the unfinished files of dead processes. Once for each folder is enough."""
+    for path in folder.glob(".*.part"):
+        found = re.fullmatch(r"\..*\.(?:(\d+)-(\d+)-)?[0-9a-f]{8}\.part", path.name, re.DOTALL)
+        with suppress(OSError):  # its writer may just have finished
+            is_dead = found and found[1] == str(_MACHINE) and not psutil.pid_exists(int(found[2]))
+            if is_dead or (found and time.time() - path.stat().st_ctime > _SECONDS_TO_FINISH):
+                path.unlink()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    with suppress(OSError):  # there is no old file, or only root may give a file away
+        shutil.copymode(old, new)
+        if hasattr(os, "chown"):
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)
+
+
+@contextmanager
+def writing(place: object) -> Iterator[None]:
+    """Name `place` in an error of the system that names no file, such as a full disk."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(place)
+        raise
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block succeeds."""
     if path.is_dir():
         raise UserError(f"Cannot write {path}: it is a folder. Give a file's name.")
     path = path.resolve() if path.is_symlink() else path  # the link stays, and its target changes
-    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    writer = f"{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex[:8]}"
+    temporary = path.with_name(f".{path.name[:50]}.{writer}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent.absolute())
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
+        _copy_permissions(path, temporary)
         temporary.replace(path)
     except OSError as error:
         raise UserError(
@@ -162,7 +203,8 @@ def write_cached(path: Path, content: bytes) -> None:
         content: The entry's bytes.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(with_checksum(path.name, content))
+    with writing(path):
+        path.write_bytes(with_checksum(path.name, content))
 
 
 def read_cached(path: Path) -> bytes | None:

@@ -121,6 +121,7 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
     folder = model_folder(name, "weights")
     if not any(folder.glob("*.safetensors")):
         raise UserError(f"{name!r} has no weights in the safetensors format, and we read no other.")
+    options["use_kernels"] = False  # on CUDA it would fetch code from the hub, and fail offline
     model, report = kind.from_pretrained(
         folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
     )

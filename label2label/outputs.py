@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .errors import UserError
-from .files import atomic, cache_folder
+from .files import atomic, cache_folder, fingerprint, writing
 
 # %% ../nbs/lib/outputs.ipynb #8ae1387e
 BLANK_CHECKSUM = "label2label-sha256:" + "0" * 64  # goes near a file's start, for `signed` to fill
@@ -34,7 +34,8 @@ def signed(content: bytes) -> bytes:
 
 def _receipt(path: Path) -> Path:
     with path.open("rb") as file:
-        return cache_folder() / "written" / hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        content = hashlib.file_digest(file, "sha256").hexdigest()
+    return cache_folder() / "written" / fingerprint([str(path.resolve()), content])
 
 
 def is_unedited(path: Path) -> bool:
@@ -99,7 +100,7 @@ def output(path: Path, mark: bytes, overwrite: bool) -> Iterator[BinaryIO]:
     """
     check_output(path, mark, overwrite, repeatable=True)
     if _is_device(path):
-        with path.open("ab") as file:
+        with writing(path), path.open("ab") as file:
             yield file
         return
     with atomic(path) as temporary:

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score, f1_score
-from support import command
+from support import command, tool, without
 
 import label2label
 from label2label import UserError
 from label2label.analysis.review import Review
 from label2label.data.labels.reading import read_scores
 from label2label.data.registry import load_dataset
+from label2label.reporting.explorer import _in_words
 from label2label.runs.run import Run
 
 ODD = ["<img src=x onerror=alert(1)>", "=1+1", 'a,"b"', "眼镜"]
@@ -115,7 +116,7 @@ def value(table, image, label):
     return table.values[table.images.tolist().index(image), table.labels.index(label)]
 
 
-def test_suspects_by_keyboard(project, opened, tmp_path, no_kernels, monkeypatch):
+def test_suspects_by_keyboard(project, opened, tmp_path, monkeypatch):
     def doubt_four_labels(z, truth):
         return np.eye(*z.shape) * np.linspace(0.9, 0.4, z.shape[1]), np.ones(z.shape[1], bool)
 
@@ -383,7 +384,7 @@ def test_a_correction_reaches_the_very_picture_or_is_refused(name, project, toy,
         load_dataset(project / "labels.csv", **COLUMNS, corrections=file)
 
 
-def test_the_printed_command_keeps_every_option(sheet, toy, tmp_path, no_kernels, monkeypatch):
+def test_the_printed_command_keeps_every_option(sheet, toy, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "label2label.analysis.review.find_suspects",
         lambda z, truth: (0.9 * np.eye(*z.shape), np.ones(z.shape[1], bool)),
@@ -418,3 +419,113 @@ def test_a_file_name_with_a_line_break_survives(project, opened, toy, tmp_path, 
         card.get_by_text("Confirm").click()
     table = download_and_train(page, tmp_path, monkeypatch)[1].table()
     assert {path.name for path in table.paths()[200:]} == set(names)
+
+
+HIGHLIGHTED = """all => all.filter(e => getComputedStyle(e).backgroundColor != 'rgb(255, 255, 255)')
+    .map(e => e.textContent.split(':')[0])"""
+FOCUSED = "[...document.querySelectorAll('.cards figure')].indexOf(document.activeElement)"
+
+
+def highlighted(page, selector=".cards button"):
+    return page.locator(selector).evaluate_all(HIGHLIGHTED)
+
+
+def download_by_key(page, file):
+    with page.expect_download() as download:
+        press(page, "d")
+    name = download.value.suggested_filename.replace(".csv", f"{file.name}.csv")
+    download.value.save_as(file.with_name(name))
+
+
+def train_as_printed(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    printed = command(*shlex.split(page.inner_text(".command"))[1:]).stdout
+    return Run(Path(re.search("^run +(.*)", printed, re.MULTILINE)[1])).table()
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_review_by_keyboard_alone(width, wide, opened, tmp_path, monkeypatch):
+    page = opened(wide.run.folder / "review.html")
+    page.set_viewport_size({"width": width, "height": 800})
+    names = page.locator(".cards .file").all_inner_texts()
+    assert highlighted(page, ".kinds button") == ["False positives"]
+    for control in "select", "input[type=range]":
+        page.focus(control)
+        before = page.input_value(control)
+        press(page, "ArrowRight")
+        assert page.input_value(control) == before and page.evaluate(FOCUSED) == 0
+
+    press(page, "y", "y", "n", "u", "Backspace")
+    assert highlighted(page) == ["Yes", "Yes", "No"] and page.evaluate(FOCUSED) == 3
+    press(page, "ArrowLeft", "u")
+    page.focus("select")
+    press(page, "ArrowDown", "Backspace")  # from another label, an undo returns to its card
+    assert highlighted(page) == ["Yes", "Yes", "No"] and page.evaluate(FOCUSED) == 2
+    download_by_key(page, tmp_path / " (1)")
+    table = train_as_printed(page, tmp_path, monkeypatch)
+    assert [value(table, name, "blue disc") for name in names[:4]] == [1, 1, 0, 0]
+
+    press(page, "u", "ArrowLeft", "ArrowLeft", "Delete")
+    assert highlighted(page) == ["Yes", "Unsure"]
+    download_by_key(page, tmp_path / " (2)")
+    table = train_as_printed(page, tmp_path, monkeypatch)
+    assert [value(table, name, "blue disc") for name in names[:4]] == [1, 0, -1, 0]
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 800), (390, 600)])
+def test_the_suggestions_by_keyboard_alone(width, height, wide, opened, tmp_path, monkeypatch):
+    page = opened(wide.next)
+    page.set_viewport_size({"width": width, "height": height})
+    cards = page.locator(".cards figure")
+    names = cards.locator(".file").all_inner_texts()
+
+    def confirm(number):
+        """On a phone a card is taller than the screen, and the key first shows the rest."""
+        for _ in range(3):
+            last_label = cards.nth(number).locator("label").last.bounding_box()
+            press(page, "c")
+            if "done" in (cards.nth(number).get_attribute("class") or ""):
+                break
+        assert 0 < last_label["y"] + last_label["height"] <= height
+
+    press(page, "ArrowRight")
+    for number in range(3):
+        confirm(number)
+    press(page, "s", "Backspace", "Backspace")
+    assert highlighted(page) == ["Confirm"] * 2 and page.evaluate(FOCUSED) == 2
+    download_by_key(page, tmp_path / " (1)")
+
+    press(page, "ArrowLeft", "Delete", "ArrowLeft", "Tab", "Space")
+    label = cards.first.locator("label").first
+    confirm(0)
+    assert highlighted(page) == ["Confirm"]
+    download_by_key(page, tmp_path / " (2)")
+    table = train_as_printed(page, tmp_path, monkeypatch)
+    assert table.images[500:].tolist() == names[:1]
+    assert value(table, names[0], label.inner_text()) == label.locator("input").is_checked()
+
+
+def test_a_page_for_one_label_has_more_cards_and_the_answers_so_far(wide, opened, tmp_path):
+    def cards_at_the_lowest_threshold(page):
+        slider = page.locator("input[type=range]")
+        counts = []
+        for end in "0", slider.get_attribute("max"):
+            slider.fill(end)
+            counts.append(page.locator(".cards figure").count())
+        page.click(".reset")
+        return max(counts)
+
+    whole = opened(wide.run.folder / "review.html")
+    press(whole, "ArrowRight", "y", "n")
+    narrowed = opened(label2label.review(wide.run, tmp_path / "one.html", only="blue disc"))
+    assert highlighted(narrowed) == ["Yes", "No"]
+    assert cards_at_the_lowest_threshold(narrowed) > cards_at_the_lowest_threshold(whole) + 100
+
+
+def test_review_needs_no_kernel_and_says_when_answers_cannot_reach_training(toy, tmp_path):
+    figures = pd.Series({"Label": "a", "Positives": 0, "Next step": "add missing tags"})
+    run = label2label.train("toy", method="fc", profile="smoke")
+    assert "mend the figures and not the model" in _in_words(Review(run), 0, figures)["advice"]
+    code = without("ipykernel", "papermill", "jupyter_client") + "import label2label\n"
+    tool("python", "-c", f"{code}label2label.review({str(run.folder)!r}, 'a.html')", cwd=tmp_path)
+    assert "Explore and correct" in (tmp_path / "a.html").read_text()

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from scipy.special import expit
 from sklearn import metrics as oracle
-from support import blocks, command, tool, without
+from support import blocks, command, reference, tool, without
 
 import label2label
 from label2label import UserError
@@ -187,6 +187,24 @@ def test_the_manuals_example_needs_no_torch(run, toy, tmp_path):
     done = tool("python", "-c", program + "\nprint(json.dumps(scores.tolist()))", cwd=tmp_path)
     expected = numbers(label2label.predict(run, tmp_path / "photo.jpg"))[0]
     np.testing.assert_allclose(json.loads(done.stdout.splitlines()[-1]), expected, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Some images")
+def test_the_snippet_reads_odd_images_as_predict_does(toy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = {"value_range": "0,5000", "draft": True}
+    label2label.export(
+        label2label.train("toy", method="fc", profile="smoke", settings=settings), "model.onnx"
+    )
+    clear = Image.open(toy.paths()[0]).convert("RGBA")
+    clear.putalpha(Image.linear_gradient("L").resize(clear.size))
+    clear.save("clear.png")
+    clear.quantize().save("palette.gif")
+    model = label2label.load("model.onnx")
+    for path in ["clear.png", "palette.gif", *(reference("cases") / "odd_images").iterdir()]:
+        found = {}
+        exec(blocks("export.md", "python")[0].replace("photo.jpg", str(path)), found)
+        np.testing.assert_allclose(found["scores"], numbers(model.predict(path))[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("method", METHODS)

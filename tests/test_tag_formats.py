@@ -2,21 +2,26 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
+from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pytest
+from lxml import etree
 from PIL import Image
 from support import command
 
 import label2label
 from label2label import UserError
+from label2label.data.labels.options import Columns
 from label2label.data.labels.reading import read_scores
 from label2label.data.labels.sources import read_source
 
-NAMES = ["red scarf", "a, b", "<i>&", "眼镜", "(old)", "=1+1"]
+NAMES = ["red scarf", "a; b", "<i>&", "眼镜", "(old)", "=1+1"]
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 EARLIER = f"""<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}"><!-- mine -->
@@ -43,8 +48,8 @@ def photos(toy, tmp_path):
     return folder
 
 
-def tags_in(source):
-    listing = read_source(source)
+def tags_in(source, use_predictions=True):
+    listing = read_source(source, options=Columns(use_predictions=use_predictions))
     labels = np.array(listing.labels)
     rows = zip(listing.images, listing.values[:], strict=True)
     return {name.rpartition("/")[2]: set(labels[row == 1]) for name, row in rows if row.max() == 1}
@@ -111,6 +116,10 @@ def test_a_sidecar_keeps_all_that_it_held(run, photos):
     found = tags_in(photos)
     assert found["0%.jpg"] == found["1%.jpg"] == {"Bird", "Bird/Gull", *NAMES}
 
+    own = {"Bird", "Bird/Gull"}
+    assert tags_in(photos, use_predictions=False) == {"0%.jpg": own, "1%.jpg": own}
+    assert 'xmp:Rating="4"' in (photos / "1%.jpg.xmp").read_text()
+
     if not shutil.which("exiftool"):
         pytest.skip("needs exiftool")
     arguments = ["exiftool", "-json", photos / "0%.xmp", photos / "2%.jpg.xmp"]
@@ -138,3 +147,82 @@ def test_a_model_takes_open_files_and_buffers(run, photos):
             pd.testing.assert_frame_equal(model.predict(image).iloc[:, 1:], expected)
     with path.open() as file, pytest.raises(UserError, match="binary mode"):
         model.predict(file)
+
+
+@pytest.mark.parametrize("format", ["xmp", "txt"])
+def test_guesses_do_not_replace_class_folders_and_can_be_withdrawn(format, run, photos):
+    for number, path in enumerate(sorted(photos.iterdir())):
+        (photos / "ab"[number % 2]).mkdir(exist_ok=True)
+        path.rename(photos / "ab"[number % 2] / path.name)
+    before = tags_in(photos)
+    label2label.predict(run, photos, format=format, threshold=0)
+    assert tags_in(photos, use_predictions=False) == before
+    assert set(map(frozenset, tags_in(photos).values())) == {frozenset(NAMES)}
+    only_one = dict.fromkeys(NAMES, 1) | {NAMES[0]: 0}
+    label2label.predict(run, photos, format=format, threshold=only_one)
+    assert set(map(frozenset, tags_in(photos).values())) == {frozenset(NAMES[:1])}
+
+
+def test_a_table_of_guesses_in_the_folder_is_not_taken_for_its_labels(run, photos):
+    label2label.predict(run, photos, tags=True, out=photos / "tags.csv")
+    with pytest.raises(UserError, match="a model's guesses.*--use-predictions"):
+        read_source(photos)
+
+
+def test_a_tag_file_is_the_users_once_they_typed_or_edited_it(run, photos):
+    label2label.predict(run, photos, format="txt", threshold=0)
+    written = (photos / "0%.txt").read_text()
+    for text in written.splitlines()[0] + "\n", written.replace("red scarf", "blue scarf"):
+        (photos / "0%.txt").write_text(text)
+        with pytest.raises(UserError, match="0%.txt exists, and is yours"):
+            label2label.predict(run, photos, format="txt")
+    assert tags_in(photos, use_predictions=False) == {"0%.jpg": {"blue scarf", *NAMES[1:]}}
+
+
+def test_a_receipt_holds_only_for_its_own_file(run, photos, tmp_path):
+    label2label.predict(run, photos, tags=True, out=tmp_path / "ours.csv")
+    shutil.copy(tmp_path / "ours.csv", tmp_path / "mine.csv")
+    with pytest.raises(UserError, match="--overwrite"):
+        label2label.predict(run, photos, threshold=0, out=tmp_path / "mine.csv")
+
+
+def test_two_images_of_one_name_never_share_a_tag_file(run, photos):
+    Image.open(photos / "1%.jpg").save(photos / "0%.png")
+    with pytest.raises(UserError, match="would share"):
+        label2label.predict(run, photos / "0%.png", format="txt")
+
+
+def test_a_hierarchy_is_written_as_each_photo_manager_reads_it(sheet, toy, photos):
+    names = ["Bird", "Bird/Tern", "AC/DC"]
+    table = sheet.iloc[:40, :4].set_axis(["image", *names], axis=1)
+    run = label2label.train(table, images=toy.root, profile="smoke", method="fc")
+    digikam = EARLIER.replace("lr:hierarchicalSubject", "digiKam:TagsList").replace("|", "/")
+    digikam = digikam.replace("xmlns:lr", 'xmlns:digiKam="http://www.digikam.org/ns/1.0/" xmlns:lr')
+    sidecar = photos / "0%.jpg.xmp"
+    sidecar.write_text(digikam)
+    sidecar.chmod(0o640)
+
+    def entries(name):
+        return {each.text for each in etree.parse(sidecar).iterfind(f".//{{*}}{name}/*/*")}
+
+    label2label.predict(run, photos / "0%.jpg", format="xmp", threshold=0)
+    assert entries("hierarchicalSubject") == {"Bird|Gull", "Bird|Tern", "AC/DC"}
+    assert entries("TagsList") == {"Bird/Gull", "Bird/Tern", "AC/DC"}
+    assert entries("subject") == {"Gull", "Tern", "AC/DC"}
+    label2label.predict(run, photos / "0%.jpg", format="xmp", threshold=1)
+    assert (entries("TagsList"), entries("subject")) == ({"Bird/Gull"}, {"Gull"})
+    assert sidecar.stat().st_mode & 0o777 == 0o640
+
+    table = table.rename(columns={"AC/DC": "a, b"})
+    run = label2label.train(table, images=toy.root, profile="smoke", method="fc")
+    with pytest.raises(UserError, match="comma"):
+        label2label.predict(run, photos, format="xmp")
+    assert list(photos.glob("*.xmp")) == [sidecar]
+
+
+def test_label_studio_is_told_where_the_pictures_are(run, photos, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    label2label.predict(run, "my photos", format="label-studio", out="tasks.json")
+    root = re.search("ENABLED=true and .*DOCUMENT_ROOT=(.*), and add", capfd.readouterr().err)[1]
+    address = json.loads((tmp_path / "tasks.json").read_text())[0]["data"]["image"]
+    assert Path(root, unquote(address.partition("?d=")[2])).is_file()

@@ -5,7 +5,7 @@ const KINDS = { wrong: "False positives", missed: "Misses", hits: "Hits" };
 const REPLIES = [["Yes", "y", "1"], ["No", "n", "0"], ["Unsure", "u", "?"]];
 const chooser = find("select");
 const slider = find("input[type=range]");
-const moved = new Store("threshold", () => show()); // by label, the point of its curve
+const moved = new Store("threshold", () => show()); // by the label's name
 let kind = "wrong";
 
 const percent = (part, whole) => (whole ? `${Math.round((100 * part) / whole)} %` : "none");
@@ -32,7 +32,25 @@ function attentionMap(photo, weights) {
 // Does this image have this label?
 class Question {
   constructor(label, cell) {
-    Object.assign(this, cell, { label, key: keyOf(cell.image, label), wasSeen: false });
+    Object.assign(this, cell, { label, id: keyOf(cell.image, label), wasSeen: false });
+    this.view = [chooser.value, kind];
+  }
+
+  // Show the list that this card was answered in.
+  reveal() {
+    if (String(this.view) === String([chooser.value, kind])) return;
+    [chooser.value, kind] = this.view;
+    show();
+  }
+
+  withdraw() {
+    answer(this, [[this.id, null]]);
+  }
+
+  // One click or tap on the answer that was given takes it back.
+  reply(value, event) {
+    if (event.detail === 1 && answers.get(this.id) === value) this.withdraw();
+    else answer(this, [[this.id, value]]);
   }
 
   draw(figure) {
@@ -42,7 +60,7 @@ class Question {
     const caption = element("figcaption", {}, element("b", {}, page.labels[this.label].name), "?");
     caption.append(element("small", {}, marked), element("small", { className: "file", title: name }, file));
     const buttons = REPLIES.map(([text, key, value]) => {
-      const button = keyedButton(text, key, () => answer([[this.key, value]]));
+      const button = keyedButton(text, key, (event) => this.reply(value, event));
       return Object.assign(button, { value });
     });
     figure.append(caption, element("div", { className: "row" }, ...buttons));
@@ -50,8 +68,8 @@ class Question {
   }
 
   update(figure) {
-    const value = answers.get(this.key);
-    for (const button of figure.querySelectorAll("button")) button.ariaPressed = button.value === value;
+    const value = answers.get(this.id);
+    for (const button of figure.querySelectorAll("button")) setPressed(button, button.value === value);
     figure.classList.toggle("done", value !== null);
   }
 
@@ -71,7 +89,7 @@ const watcher = new IntersectionObserver(
 
 function seenAndOpen() {
   const items = [...grid.children].map((card) => card.item);
-  return items.filter((item) => item.wasSeen && answers.get(item.key) === null);
+  return items.filter((item) => item.wasSeen && answers.get(item.id) === null);
 }
 
 function countSeen() {
@@ -82,7 +100,12 @@ function countSeen() {
   }
 }
 
-const placeOf = (number) => Number(moved.get(String(number)) ?? page.labels[number].shipped);
+function placeOf(number) {
+  const { name, curve, shipped } = page.labels[number];
+  const place = curve.findIndex(([threshold]) => String(threshold) === moved.get(name));
+  return place < 0 ? shipped : place;
+}
+
 const pointOf = (number) => page.labels[number].curve[placeOf(number)];
 
 function drawCurve(label, [threshold, right, wrong]) {
@@ -109,14 +132,14 @@ function showLabel(number) {
   const counts = { wrong, missed: label.positives - right, hits: right };
   for (const button of find(".kinds").children) {
     button.textContent = `${KINDS[button.value]}: ${counts[button.value]}`;
-    button.ariaPressed = button.value === kind;
+    setPressed(button, button.value === kind);
   }
   const isTagged = kind !== "missed";
   const isMarked = kind !== "wrong";
   const cells = label.cells.filter((c) => c.score > threshold === isTagged && c.given === isMarked);
   cells.sort((a, b) => (isTagged ? b.score - a.score : a.score - b.score));
-  const lacking = ` This page has room for ${cells.length}. For more, give review --label ${label.name}.`;
-  find(".listed").textContent = "The most confident come first." + (cells.length < counts[kind] ? lacking : "");
+  const more = page.is_narrowed ? "" : ` For more, give review ${label.option}.`;
+  const lacking = ` This page has ${cells.length}, and none that you answered before training.${more}`;  find(".listed").textContent = "The most confident come first." + (cells.length < counts[kind] ? lacking : "");
   showItems(cells.map((cell) => new Question(number, cell)));
 }
 
@@ -134,7 +157,8 @@ function show() {
 }
 
 function moveThreshold(place) {
-  moved.set(chooser.value, place);
+  const { name, curve } = page.labels[chooser.value];
+  moved.set(name, place === null ? null : String(curve[place][0]));
   show();
 }
 
@@ -158,7 +182,10 @@ for (const button of find(".kinds").children) {
   };
 }
 for (const button of root.querySelectorAll(".all")) {
-  button.onclick = () => answer(seenAndOpen().map((item) => [item.key, button.value]));
+  button.onclick = () => {
+    const items = seenAndOpen();
+    answer(items[0], items.map((item) => [item.id, button.value]));
+  };
 }
 root.addEventListener("refresh", countSeen);
 show();

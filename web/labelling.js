@@ -58,34 +58,49 @@ class Store {
   }
 }
 
-// An answer is "1", "0" or "?", stored under the numbers of its image and its label.
+// An answer is "1", "0" or "?". Its key is the rest of its row in the download, so another page
+// of this run can show it and download it too.
 const answers = new Store("answer", () => refresh());
-const keyOf = (image, label) => `${image},${label}`;
+const downloaded = new Store("downloaded", () => refresh());
 const undoable = [];
 
-function answer(changes) {
-  undoable.push(changes.map(([key]) => [key, answers.get(key)]));
+function keyOf(image, label) {
+  const { field, checksum } = page.images[image];
+  return JSON.stringify([field, page.labels[label].field, checksum]);
+}
+
+// `item` is the card that an undo returns to.
+function answer(item, changes) {
+  undoable.push({ item, before: changes.map(([key]) => [key, answers.get(key)]) });
   for (const [key, value] of changes) answers.set(key, value);
   refresh();
 }
 
 function undo() {
-  for (const [key, value] of undoable.pop() ?? []) answers.set(key, value);
+  if (!undoable.length) return;
+  const { item, before } = undoable.pop();
+  for (const [key, value] of before) answers.set(key, value);
+  item.reveal?.();
   refresh();
+  const card = [...grid.children].find((each) => each.item.id === item.id);
+  if (card && dialog.open) enlarge(card);
+  else if (card) focusOn(card);
 }
 
+// An earlier download may still be on the disk, so an answer that was taken back says so.
 function downloadAnswers() {
+  for (const key of answers.values.keys()) downloaded.set(key, "yes");
   const lines = [["image", "label", "value", "image_checksum"]];
-  for (const [key, value] of answers.values) {
-    const [image, label] = key.split(",");
-    const { field, checksum } = page.images[image];
-    lines.push([field, page.labels[label].field, value, checksum]);
+  for (const key of downloaded.values.keys()) {
+    const [image, label, checksum] = JSON.parse(key);
+    lines.push([image, label, answers.get(key) ?? "withdrawn", checksum]);
   }
   download(page.file, lines);
 }
 
-// A page gives us items. Each has the number of its `image`, and two methods: `draw(figure)` fills
-// the card below the photo, and `update(figure)` shows the stored answers on it.
+// A page gives us items. Each has an `id`, the number of its `image`, and three methods:
+// `draw(figure)` fills the card below the photo, `update(figure)` shows the stored answers on it,
+// and `withdraw()` takes them back.
 const grid = find(".cards");
 
 function photoOf(item) {
@@ -109,12 +124,13 @@ function showItems(items) {
 
 function refresh() {
   for (const figure of root.querySelectorAll("figure")) figure.item.update(figure);
-  const images = new Set([...answers.values.keys()].map((key) => key.split(",")[0]));
+  const images = new Set([...answers.values.keys()].map((key) => JSON.parse(key)[0]));
   const warning = answers.isKept ? "" : " This browser does not keep them: download them now.";
   find(".status").textContent = `Answers: ${answers.values.size}. Images: ${images.size}.${warning}`;
   find(".undo").disabled = !undoable.length;
-  find(".download").disabled = !answers.values.size;
+  find(".download").disabled = !answers.values.size && !downloaded.values.size;
   root.dispatchEvent(new Event("refresh"));
+  document.documentElement.style.scrollPaddingTop = `${find(".bar").offsetHeight}px`;
 }
 
 let enlargedCard = null;
@@ -127,6 +143,7 @@ function enlarge(card) {
   find(".enlarged").replaceChildren(figure);
   if (!dialog.open) dialog.showModal();
   figure.focus();
+  dialog.scrollTo(0, 0);
 }
 
 // The focus moves at once, since the dialog's own event may come after the next key.
@@ -135,10 +152,25 @@ function closeEnlarged() {
   focusOn(enlargedCard);
 }
 
+const roomBelowBar = () => window.innerHeight - find(".bar").offsetHeight;
+const isTall = (card) => card.offsetHeight > roomBelowBar() - 16;
+
+// Of a card that is taller than the screen, any part will do. Of another, the photo must show.
 function isOnScreen(card) {
-  const photo = card.firstChild.getBoundingClientRect();
-  const middle = (photo.top + photo.bottom) / 2;
-  return middle > find(".bar").getBoundingClientRect().bottom && middle < window.innerHeight;
+  const top = find(".bar").getBoundingClientRect().bottom;
+  const box = (isTall(card) ? card : card.firstChild).getBoundingClientRect();
+  if (isTall(card)) return box.bottom > top + 44 && box.top < window.innerHeight - 44;
+  const middle = (box.top + box.bottom) / 2;
+  return middle > top && middle < window.innerHeight;
+}
+
+// A key never answers what is still below the screen. It first scrolls there, a screen at a time.
+function scrollsTo(button) {
+  const edge = dialog.open ? dialog.getBoundingClientRect().bottom : window.innerHeight;
+  const hidden = button.getBoundingClientRect().bottom - edge;
+  if (hidden <= 1) return false;
+  (dialog.open ? dialog : window).scrollBy(0, Math.min(hidden + 8, roomBelowBar() - 44));
+  return true;
 }
 
 // The card that a key may act on. It is never one that the user cannot see.
@@ -159,27 +191,44 @@ function move(step) {
 
 function focusOn(card) {
   card.focus({ preventScroll: true });
-  card.scrollIntoView({ block: "nearest" });
+  card.scrollIntoView({ block: isTall(card) ? "start" : "nearest" });
 }
 
-document.addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("select, input[type=search], input[type=range]");
-  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.toLowerCase();
+// Left and right always move between cards. Up and down still work in a menu and on the slider.
+function actionFor(key) {
   const card = currentCard();
   const figure = dialog.open ? find(".enlarged figure") : card;
   const button = figure?.querySelector(`button[data-key="${CSS.escape(key)}"]`);
-  if (button) {
-    button.click();
-    move(1);
-  } else if (key === "arrowright") move(1);
-  else if (key === "arrowleft") move(-1);
-  else if (key === "backspace") undo();
-  else if (key === "z" && dialog.open) closeEnlarged();
-  else if (key === "z" && card) enlarge(card);
-  else return;
+  if (button) return () => pressAndMoveOn(button);
+  const isInMenu = document.activeElement.matches("select"); // where letters search
+  return {
+    arrowright: () => move(1),
+    arrowleft: () => move(-1),
+    backspace: undo,
+    delete: card && (() => card.item.withdraw()),
+    d: !isInMenu && (() => find(".download").click()),
+    z: dialog.open ? closeEnlarged : card && (() => enlarge(card)),
+  }[key];
+}
+
+function pressAndMoveOn(button) {
+  if (scrollsTo(button)) return;
+  button.click();
+  move(1);
+}
+
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("input[type=search]");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const action = actionFor(event.key.toLowerCase());
+  if (!action) return;
   event.preventDefault();
+  if (!event.repeat) action();
 });
+
+function setPressed(button, isPressed) {
+  button.setAttribute("aria-pressed", isPressed);
+}
 
 function keyedButton(text, key, onclick) {
   const button = element("button", { onclick }, text);

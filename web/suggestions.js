@@ -7,24 +7,28 @@ let nCards = 0;
 
 class Suggestion {
   constructor(image) {
-    this.image = image;
+    this.id = this.image = image;
     const { shown, ticked } = page.images[image];
     this.draft = new Map(shown.map((label) => [label, ticked.includes(label)]));
   }
 
   confirmed() {
-    const values = allLabels.map((label) => [label, answers.get(keyOf(this.image, label))]);
+    this.keys ??= allLabels.map((label) => keyOf(this.image, label));
+    const values = allLabels.map((label) => [label, answers.get(this.keys[label])]);
     return values.filter(([, value]) => value !== null);
   }
 
   confirm() {
-    answer([...this.draft].map(([label, on]) => [keyOf(this.image, label), on ? "1" : "0"]));
+    answer(this, [...this.draft].map(([label, on]) => [keyOf(this.image, label), on ? "1" : "0"]));
   }
 
-  // Take back the confirmation, as any change to the card does.
+  withdraw() {
+    answer(this, this.confirmed().map(([label]) => [keyOf(this.image, label), null]));
+  }
+
+  // Any change to a card takes its confirmation back.
   reopen() {
-    const changes = this.confirmed().map(([label]) => [keyOf(this.image, label), null]);
-    if (changes.length) answer(changes);
+    if (this.confirmed().length) this.withdraw();
     else refresh();
   }
 
@@ -70,7 +74,7 @@ class Suggestion {
         "div",
         { className: "row" },
         keyedButton("Confirm", "c", () => this.confirm()),
-        keyedButton("Skip", "s", () => this.reopen()),
+        keyedButton("Skip", "s", () => this.withdraw()),
       ),
     );
   }
@@ -95,7 +99,7 @@ class Suggestion {
       input.checked = this.draft.get(input.label);
     }
     figure.querySelector(".others").hidden = this.draft.size === allLabels.length;
-    figure.querySelector("[data-key=c]").ariaPressed = confirmed.length > 0;
+    setPressed(figure.querySelector("[data-key=c]"), confirmed.length > 0);
     figure.classList.toggle("done", confirmed.length > 0);
   }
 }

@@ -257,7 +257,7 @@ def compare_scores(
         top_k: Each K at which to measure precision, recall and F1.
         reading: The options for reading the labels.
     """
-    check_request(kind, top_k)
+    top_k = check_request(kind, top_k)
     first, second, known = pair_scores(a, b, labels, kind, split, reading)
     block = blocks(known.groups)
     truth = known.values[:]

@@ -45,16 +45,14 @@ from label2label.inference.thresholds import (
 from ..runs.folder import RunFolder
 
 # %% ../../nbs/lib/analysis/evaluate.ipynb #5af273a7
-def check_request(kind: str, top_k: Sequence[int]) -> None:
-    """Refuse a kind or a K that does not exist.
-
-    Args:
-        top_k: Each K at which to measure precision, recall and F1.
-    """
+def check_request(kind: str, top_k: int | Sequence[int]) -> list[int]:
+    """Refuse a kind or a K that does not exist, and return each K."""
     if kind not in get_args(Kind):
         raise unknown("kind", kind, get_args(Kind))
-    if any(k < 1 for k in top_k):
-        raise UserError("K must be at least 1.")
+    ks = np.atleast_1d(top_k).tolist()
+    if not all(isinstance(k, int) and k >= 1 for k in ks):
+        raise UserError("K must be a whole number of at least 1.")
+    return ks
 
 
 def _metrics_of_tags(tags: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
@@ -83,7 +81,8 @@ def _at_thresholds(
                 f"Thresholds for {name} are fitted on a run. Name it, as in `evaluate RUN`."
             )
         learned = said.run.identity["data"]["labels"]
-        own = dict(zip(learned, fit_for_run(said.run, name, learned, kind), strict=True))
+        limits = fit_for_run(said.run.tuning_scores(), name, learned, kind)
+        own = dict(zip(learned, limits, strict=True))
         others = [label for label in known.labels if label not in own]
         if others:
             raise UserError(f"The run has no threshold for {some(others)}. Give a number.")
@@ -118,7 +117,7 @@ def evaluate_files(
         top_k: Each K at which to measure precision, recall and F1.
         unknown_value: In a file with both 0 and -1, which of them means unknown.
     """
-    check_request(kind, top_k)
+    top_k = check_request(kind, top_k)
     if scores is not None:
         said = Scored.of_file(scores, kind, run)
     elif run:
@@ -194,7 +193,7 @@ def summary_of(run: RunFolder, tested: bool) -> Summary:
         return Summary(baseline, {}, [])
 
     kind = "score" if said.kind == "score" else "probability"
-    thresholds = fit_for_run(run, "f1", labels, kind)
+    thresholds = fit_for_run(held_out, "f1", labels, kind)
 
     def tags_of(raw_scores: np.ndarray) -> np.ndarray:
         scores = raw_scores if kind == "score" else expit(raw_scores.astype(float))

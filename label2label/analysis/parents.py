@@ -39,8 +39,7 @@ def compare_with_parent(
 
 
 def note_parent(run: Run, parent: Run, table: LabelTable, rows: np.ndarray) -> None:
-    """Store in `run` the labels confirmed for its `parent`, and their comparison on `rows`."""
-    run.add_confirmed(parent.confirmed())
+    """Store in `run` its comparison with its `parent` on `rows`."""
     if not run.parent_comparison():
         comparison = compare_with_parent(run, parent, table, rows)
         if comparison:

@@ -19,7 +19,7 @@ from .weak_labels import HeldOut
 from ..data.labels.corrections import corrected
 from ..data.labels.options import Columns
 from ..data.labels.own_images import has_changed
-from ..data.table import LabelTable
+from ..data.table import WITHDRAWN, LabelTable
 from ..errors import UserError, some
 from ..evaluation.label_errors import find_suspects
 from ..evaluation.metrics import Kind, metrics
@@ -120,7 +120,8 @@ class Review:
         corrections = Columns.of({"corrections": reading.pop("corrections", None)}).corrections
         given = run.table(labels, images, **reading)
         given = corrected(given, corrections, given.root)
-        self.confirmed = run.confirmed() | set(given.confirmed)
+        answers = {answer[:2]: answer.value for answer in [*run.answers(), *given.answers]}
+        self.confirmed = {pair for pair, value in answers.items() if value != WITHDRAWN}
         n_scored = len(run.split()[0])
         self.table = self._with_learned_labels(given.take(slice(n_scored)))
 

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from ..errors import UserError
+
 # %% ../../nbs/lib/data/face_framing.ipynb #5578fcd6
 _LFW_SIZE = (250, 250)
 _ENLARGEMENT = 2.2  # a picture's side, over its face's
@@ -32,6 +34,11 @@ class Face(NamedTuple):
 def _detector() -> Any:
     import cv2.data
 
+    if not hasattr(cv2, "CascadeClassifier"):
+        raise UserError(
+            f"Another package has replaced OpenCV with {cv2.__version__}, which has no face "
+            'detector. Run: pip install --force-reinstall "opencv-python-headless<5"'
+        )
     return cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
 
 

@@ -23,7 +23,7 @@ from .datasets.toy import read_toy
 from .datasets.voc import read_voc
 from .image_names import image_files
 from .labels.corrections import corrected
-from .labels.options import Columns, Labels
+from .labels.options import Columns, Labels, as_path
 from .labels.own_images import read_own
 from .manifests import OWN_PREFIX, how_to_get, read_manifest
 from .splits import make_split
@@ -66,7 +66,7 @@ def dataset_name(dataset: Labels) -> str:
         return OWN_PREFIX + "table"
     if is_built_in(dataset):
         return str(dataset)
-    path = Path(dataset)
+    path = as_path(dataset)
     if path.exists():
         return OWN_PREFIX + re.sub(
             r"\W+", "_", path.stem if path.is_file() else path.resolve().name
@@ -74,6 +74,9 @@ def dataset_name(dataset: Labels) -> str:
     if path.suffix or len(path.parts) > 1:
         raise UserError(f"There is no label file or folder {path}.")
     raise unknown("data set", str(dataset), [*READERS, "or the path of a label file or a folder"])
+
+
+_ALWAYS_APPLY = {"corrections", "keep_copies"}  # a benchmark's split keeps its copies anyway
 
 
 def load_dataset(
@@ -94,7 +97,7 @@ def load_dataset(
     name = dataset_name(dataset)
     if name not in READERS:
         return read_own(name, dataset, images, unknown, pilot, options)
-    if images is not None or unknown is not None or options.given().keys() - {"corrections"}:
+    if images is not None or unknown is not None or options.given().keys() - _ALWAYS_APPLY:
         raise UserError(
             f"`images`, `unknown` and column options are for label files, and {name} is built in."
         )

@@ -16,23 +16,19 @@ from pathlib import Path
 from ..errors import UserError
 
 # %% ../../nbs/lib/data/text.ipynb #42939914
-def decode(data: bytes, source: Path | str, encoding: str | None = None) -> str:
-    """The text in a file's bytes. `source` names the file in messages.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 cp1252 cp1250 cp1251 gb18030 cp932 cp949 big5"
 
-    Args:
-        data: The bytes.
-        encoding: The text's encoding. By default it is detected.
-    """
-    import chardetng_py
-    import webencodings
+
+def decode(data: bytes, source: Path | str, encoding: str | None = None) -> str:
+    """The text in a file's bytes. `source` names the file in messages."""
+    import chardet
 
     advice = "Name its encoding with --encoding, such as --encoding gbk or --encoding utf-16-le."
     try:
-        if encoding:
-            text = data.decode(encoding)
-        else:
-            detected = chardetng_py.detect(data, allow_utf8=True, tld=b"fr")
-            text, _ = webencodings.decode(data, detected, errors="strict")
+        if not encoding and not data.isascii():
+            found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS.split())
+            encoding = found["encoding"]
+        text = data.decode(encoding or "utf-8")
     except (LookupError, UnicodeError) as error:
         raise UserError(f"{source} cannot be read as text ({error}). {advice}") from error
     if "\0" in text:

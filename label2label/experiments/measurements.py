@@ -182,7 +182,7 @@ def known_labels(spec: RunSpec, table: LabelTable, split: str = "test") -> dict[
         return torch.cat([part["final"] for part in parts]).numpy()
 
     plain = logits(None)
-    stack = Stack.fit(*run.tuning_scores())  # type: ignore[misc]
+    stack = Stack.fit(*run.tuning_scores()[:2])  # type: ignore[index]
     halves = [np.where(half, -1, truth), np.where(half, truth, -1)]
     answers = {
         "nothing": plain,

@@ -86,6 +86,7 @@ class Study:
         self.seeds = self.seeds or 1
         for name in "seeds", "settings", "pilot", "from_records", "train_missing", "executor":
             setattr(self, name, *checked(**{name: getattr(self, name)}))
+        self.dataset = str(self.dataset) if isinstance(self.dataset, int) else self.dataset
         self.source = self.dataset
         self.dataset = dataset_name(self.dataset)
         # Some settings say how to read a label file, and belong to no run.
@@ -97,7 +98,7 @@ class Study:
                 "A report sets score_test itself. For tuning, use the report 10_search."
             )
         self.profile = self.profile or default_profile(self.dataset, True, has_cuda(self.executor))
-        self.folder = Path(self.out or home() / "reports")
+        self.folder = Path(str(self.out or home() / "reports"))
         shaped = self.settings
         if read_manifest(self.dataset).is_own:
             shaped = settings_implied_by(self.table, self.profile, self.settings) | self.settings

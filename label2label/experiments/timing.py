@@ -31,8 +31,7 @@ def take_turns(
     """
 
     def clock() -> float:
-        if device.type == "cuda":
-            torch.cuda.synchronize(device)
+        torch.get_device_module(device).synchronize()
         return time.perf_counter()
 
     seconds: dict[_Name, list[float]] = {name: [] for name in tasks}

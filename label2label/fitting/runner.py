@@ -10,12 +10,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from accelerate import Accelerator
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from ..data.checks import describe
 from ..data.table import SPLITS, LabelTable
@@ -29,18 +30,28 @@ from ..runs.lineage import save_lineage
 from ..runs.record import FORMAT, Record, is_current, read_versioned
 from ..runs.run import Run
 from ..runs.spec import RunSpec
+from ..runs.storage import load_arrays
 from ..training.distillation import assess_teacher, fit_student
 from ..training.feature_cache import cache_bytes
 from ..training.hardware import make_accelerator, scoring_dtype, tune
 from ..training.initialization import first_network
+from ..training.loader import refuse_unguarded_worker
 from ..training.loop import fit_end_to_end
 from ..training.scoring import assess_test, assess_validation
 from ..training.tracking import check_tracker, tracking
 from ..transfer.cross_validation import fit_transfer
 
 # %% ../../nbs/lib/fitting/runner.ipynb #0d9e7421
-def locate(spec: RunSpec, table: LabelTable) -> Run:
-    """The folder of the run of `spec` on `table`, whether or not it exists yet."""
+def locate(spec: RunSpec, table: LabelTable, out: Path | None = None) -> Run:
+    """The folder of the run of `spec` on `table`, whether or not it exists yet.
+
+    `out` is the user's choice. `{n}` in its name stands for the first number that will do.
+    """
+    if out and "{n}" in out.name:
+        numbered = (Run(out.with_name(out.name.replace("{n}", str(n)))) for n in count(2))
+        return next(run for run in numbered if not run.folder.exists() or holds(run, spec, table))
+    if out:
+        return Run(out)
     runs = runs_folder() / table.name
     run = Run(runs / f"{spec.method}-{spec.key(table)}")
     of_format_1 = Run(runs / f"{spec.method}-{spec.first_key(table)}")
@@ -73,6 +84,7 @@ def get_run(spec: RunSpec, table: LabelTable, folder: Path | None = None, wait: 
     Args:
         folder: The run's folder. By default, one that is named after its key.
     """
+    refuse_unguarded_worker()
     accelerator = make_accelerator()
     if spec.recipe.batch_size % accelerator.num_processes:
         raise UserError(
@@ -129,6 +141,15 @@ def _check_owner(run: Run, spec: RunSpec, table: LabelTable) -> None:
         raise UserError(f"{run.folder} is neither a run nor an empty folder. Choose another.")
 
 
+def _set_damaged_checkpoints_aside(run: Run) -> None:
+    for path in run.folder.glob("checkpoint*.safetensors"):
+        try:
+            load_arrays(path)
+        except UserError:
+            aside = path.replace(path.with_suffix(".damaged"))
+            say(f"{path} is damaged. It is now {aside.name}, and that training starts again.")
+
+
 @contextmanager
 def _claim(
     run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator, wait: bool
@@ -141,10 +162,11 @@ def _claim(
                 run.folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise UserError(f"Cannot create {run.folder}: {error.strerror}.") from error
+            if wait:
+                _say_if_busy(lock, run)
             lock.acquire()
             _check_owner(run, spec, table)
-            for abandoned in run.folder.glob(".*.part"):
-                abandoned.unlink()
+            _set_damaged_checkpoints_aside(run)
             write_json(run.files.identity, _identity(spec, table))
             split = spec.as_split(table)
             run.save_table(split)
@@ -156,6 +178,14 @@ def _claim(
         accelerator.wait_for_everyone()
     finally:
         lock.release()
+
+
+def _say_if_busy(lock: FileLock, run: Run) -> None:
+    try:
+        with lock.acquire(blocking=False):
+            return
+    except Timeout:
+        say(f"Another process is training {run.folder}. Waiting for it to finish.")
 
 
 def _identity(spec: RunSpec, table: LabelTable) -> dict[str, Any]:

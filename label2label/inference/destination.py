@@ -12,10 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError, unknown
+from ..files import writing
 from .inputs import Named
-from .sidecars import SIDECAR_FORMATS
+from .sidecars import SIDECAR_FORMATS, as_keywords
 from .writing import FILE_FORMATS, Prediction, may_be_predictions
 from ..outputs import check_output, output
+from ..progress import say
 
 # %% ../../nbs/lib/inference/destination.ipynb #09333ada
 _BY_EXTENSION = {"": "csv", ".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
@@ -37,6 +39,13 @@ def _format_of(out: Path | None, asked: str | None) -> str:
     if out and out.suffix and by_extension not in (None, asked):
         raise UserError(f"{out} is named as {by_extension}, but the format is {asked}.")
     return asked
+
+
+_LABEL_STUDIO = (
+    "To see the pictures, start Label Studio with LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED=true "
+    "and LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT={}, and add their folder to the project as a "
+    "storage of local files."
+)
 
 
 @dataclass(frozen=True)
@@ -69,19 +78,27 @@ class Destination:
         names = [name for name, _ in named]  # a picture in a Parquet file is not named by its path
         if names != [path.as_posix() for path in paths]:
             raise UserError(f"The format {self.format} needs images that are files of their own.")
+        if self.format == "label-studio":
+            say(_LABEL_STUDIO.format(paths[0].anchor or Path.cwd()))
         if self.format in SIDECAR_FORMATS:
             SIDECAR_FORMATS[self.format].check(paths, self.overwrite)
 
     def write(self, labels: Sequence[str], predictions: Iterable[Prediction]) -> None:
         """Write `predictions`, whose scores are for `labels`, as they come."""
         if self.format in SIDECAR_FORMATS:
+            sidecar = SIDECAR_FORMATS[self.format]
+            keywords = as_keywords(labels)
+            for label in labels:
+                sidecar.check_label(label)
             for _, path, _, tags in predictions:
                 assert path and tags is not None
-                SIDECAR_FORMATS[self.format].write(path, list(tags), self.overwrite)
+                sidecar.write(path, [keywords[tag] for tag in tags], self.overwrite)
             return
         file_format = FILE_FORMATS[self.format]
         if self.out is None:
-            file_format.write(sys.stdout.buffer, labels, predictions)
+            with writing("standard output"):
+                file_format.write(sys.stdout.buffer, labels, predictions)
+                sys.stdout.buffer.flush()
             return
         with output(self.out, file_format.mark, self.overwrite) as file:
             file_format.write(file, labels, predictions)

@@ -19,7 +19,7 @@ import pandas as pd
 from PIL import Image
 
 from ..data.image_names import NameIndex, image_files
-from ..data.images import check_array
+from ..data.images import check_array, is_picture, snapshot
 from ..data.labels.options import Columns
 from ..data.labels.parquet import parquet_frame
 from ..data.labels.reading import image_names
@@ -37,9 +37,7 @@ Named = list[tuple[str, Path | InMemory]]
 def _image_column(table: pd.DataFrame) -> Iterable[Any]:
     """The column with pictures, the only column, or the one that a label file would use."""
     for _, column in table.items():
-        if table.shape[1] == 1 or any(
-            isinstance(cell, Image.Image | bytes | dict) for cell in column
-        ):
+        if table.shape[1] == 1 or any(map(is_picture, column)):
             return column
     return image_names(table)
 
@@ -73,6 +71,15 @@ def _in_memory(image: object) -> InMemory:
     return image.read()
 
 
+def _taken_now(image: InMemory) -> InMemory:
+    if isinstance(image, Image.Image):
+        try:
+            return snapshot(image)
+        except (OSError, ValueError):
+            return b""  # which is reported as a broken image, in its turn
+    return image.copy() if isinstance(image, np.ndarray) else image
+
+
 def _is_one_picture(images: object) -> bool:
     if isinstance(images, np.ndarray):
         return images.ndim in (2, 3)
@@ -95,7 +102,7 @@ def _pictures_at(path: Path, passed_over: list[Path]) -> Named:
     for other in others:
         inside = _pictures_in(other) if other.suffix.lower() == ".parquet" else []
         found += inside
-        if not inside and other.suffix.lower() != ".xmp":  # a sidecar is no news
+        if not inside and other.suffix.lower() not in (".xmp", ".txt"):  # a sidecar is no news
             passed_over.append(other)
     return found
 
@@ -105,13 +112,16 @@ def named_images(images: Pictures) -> Named:
     given: Any = _image_column(images) if isinstance(images, pd.DataFrame) else images
     found: Named = []
     passed_over: list[Path] = []
-    for number, image in enumerate([given] if _is_one_picture(given) else given):
+    pictures = [given] if _is_one_picture(given) else given
+    may_change = not isinstance(pictures, list | tuple | np.ndarray | pd.Series)
+    for number, image in enumerate(pictures):
         if isinstance(image, dict):  # how Hugging Face stores an image
             image = image.get("bytes") or image.get("path")
         if isinstance(image, str | os.PathLike):
             found += _pictures_at(Path(image), passed_over)
         else:
-            found.append((str(number), _in_memory(image)))
+            picture = _in_memory(image)
+            found.append((str(number), _taken_now(picture) if may_change else picture))
     if passed_over:
         names = some(passed_over, 3)
         message = f"Passed over {len(passed_over):,} file(s) that are not images: {names}."

@@ -12,7 +12,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.special import expit
@@ -24,11 +24,11 @@ from ..data.labels.sheets import read_sheet
 from ..errors import UserError, some, unknown
 from ..evaluation.metrics import Choices, pick_one
 from ..evaluation.thresholds import fit_thresholds, target_thresholds
-from ..runs.folder import RunFolder
+from ..runs.folder import TuningScores
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #d7f737d4
-Threshold: TypeAlias = float | str | os.PathLike[str] | Mapping[str, float]
-Parsed: TypeAlias = float | str | dict[str, float]  # a text names something to fit
+Threshold: TypeAlias = float | str | os.PathLike[str] | Mapping[str, float | str]
+Parsed: TypeAlias = float | str | dict[str, Any]  # a text names something to fit
 OBJECTIVES = ("f1", "balanced")
 _NEVER = 1e30  # a threshold that no score passes, and that JSON can hold
 
@@ -49,7 +49,10 @@ def parse_threshold(given: Threshold, kind: Callable[[], str]) -> Parsed:
     """Check a threshold, and bring it into one form. The model's `kind` is asked for only if
     needed."""
     if isinstance(given, Mapping):
-        return {label: float(parse_threshold(float(value), kind)) for label, value in given.items()}  # type: ignore[arg-type]
+        parsed = {label: parse_threshold(value, kind) for label, value in given.items()}
+        if any(isinstance(value, dict) for value in parsed.values()):
+            raise UserError("One label's threshold is a number, an objective or a target.")
+        return parsed
     text = str(given)
     if text in OBJECTIVES:
         return text
@@ -70,17 +73,12 @@ def parse_threshold(given: Threshold, kind: Callable[[], str]) -> Parsed:
     return value
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #0cfd4892
-def fit_for_run(run: RunFolder | None, name: str, labels: Sequence[str], kind: str) -> list[float]:
-    """The thresholds for an objective or a target, on the scale of the model's output.
-
-    Args:
-        name: Such as "f1" or "precision=0.9".
-        labels: The model's labels.
-        kind: "probability", or "score" if they only rank.
-    """
+def fit_for_run(
+    held_out: TuningScores | None, name: str, labels: Sequence[str], kind: str
+) -> list[float]:
+    """The thresholds for `name`, such as "f1" or "precision=0.9", on the scale of the output."""
     metric, _, target = name.partition("=")
-    held_out = run and run.tuning_scores()
-    if not (run and held_out):
+    if not held_out:
         if target:
             raise UserError(f"This model kept no held-out scores to fit {name} on. Give a number.")
         if kind == "score":
@@ -88,7 +86,7 @@ def fit_for_run(run: RunFolder | None, name: str, labels: Sequence[str], kind: s
             warnings.warn(f"{message} Give a number as the threshold.", stacklevel=2)
         return [0.5] * len(labels)
     if target:
-        found, reached = target_thresholds(*held_out, metric, float(target))
+        found, reached = target_thresholds(held_out.scores, held_out.truth, metric, float(target))
         short = np.array(labels)[~reached]
         if len(short):
             effect = (
@@ -102,7 +100,7 @@ def fit_for_run(run: RunFolder | None, name: str, labels: Sequence[str], kind: s
                 stacklevel=2,
             )
     else:
-        found = fit_thresholds(*held_out, run.label_frequencies())[name]  # type: ignore[index]
+        found = fit_thresholds(*held_out)[name]  # type: ignore[index]
     return (expit(found) if kind == "probability" else found.clip(max=_NEVER)).tolist()
 
 
@@ -119,12 +117,13 @@ def resolve(
     for label in threshold.keys() - set(labels):
         raise unknown("label among the thresholds,", label, labels)
     others = [label for label in labels if label not in threshold]
-    if not others:
-        return [threshold[label] for label in labels]
-    warnings.warn(
-        f"No threshold was given for {some(others)}, so that for F1 is used.", stacklevel=2
-    )
-    return [threshold.get(label, own) for label, own in zip(labels, fitted("f1"), strict=True)]
+    if others:
+        warnings.warn(
+            f"No threshold was given for {some(others)}, so that for F1 is used.", stacklevel=2
+        )
+    wanted = [threshold.get(label, "f1") for label in labels]
+    by_name = {name: fitted(name) for name in set(wanted) if isinstance(name, str)}
+    return [by_name[each][j] if each in by_name else each for j, each in enumerate(wanted)]
 
 
 def passes(

@@ -19,6 +19,7 @@ from torch import Tensor
 
 from ..data.batches import scoring_batches
 from ..data.bit_depth import ValueRange, common_range
+from ..errors import UserError
 from .onnx.export import export
 from .thresholds import Threshold, fit_for_run
 from .torch_model import TorchModel
@@ -53,7 +54,8 @@ class Trained(TorchModel):
         super().__init__(network, space, framing, dtype, spec.method, vectors)
         self._fitted: dict[str, list[float]] = {}
         self.spec = spec
-        self.run = run
+        self.run = run and Run(run.folder.absolute())
+        self.held_out = run and run.tuning_scores()  # now, since the folder may move
         self.reads_known = head_type(spec.method).reads_known
 
     @classmethod
@@ -70,7 +72,7 @@ class Trained(TorchModel):
 
     def fitted(self, name: str) -> Sequence[float]:
         if name not in self._fitted:
-            self._fitted[name] = fit_for_run(self.run, name, self.labels, self.kind)
+            self._fitted[name] = fit_for_run(self.held_out, name, self.labels, self.kind)
         return self._fitted[name]
 
     def features(self, paths: list[Path]) -> Iterator[Tensor]:
@@ -95,4 +97,6 @@ class Trained(TorchModel):
         images: str | os.PathLike[str] | None = None,
         threshold: Threshold | None = None,
     ) -> dict[str, Any]:
+        if self.run and not self.run.files.weights.is_file():
+            raise UserError(f"{self.run.folder} has moved since it was loaded. Load it again.")
         return export(self, self.run, Path(out), int8, overwrite, labels, images, threshold)

@@ -6,6 +6,7 @@
 __all__ = ['by_urgency', 'explorer']
 
 # %% ../../nbs/lib/reporting/explorer.ipynb #cdbfa14f
+import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, zip_longest
@@ -39,16 +40,16 @@ def _in_turns(queues: Sequence[Sequence[_Card]]) -> list[_Card]:
     return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*queues)))))
 
 
-def _cards_of(review: Review, label: int, most: int) -> list[_Card]:
+def _cards_of(review: Review, label: int, most: int, n_below: int) -> list[_Card]:
     held_out = review.held_out
     best_first = np.argsort(-held_out.scores[:, label], kind="stable")
     truth = held_out.truth[best_first, label]
     is_above = held_out.scores[best_first, label] > held_out.thresholds[label]
     n_false_positives = int((is_above & (truth == 0)).sum())
-    unmarked = best_first[truth == 0][: n_false_positives + 30]
+    unmarked = best_first[truth == 0][: n_false_positives + n_below]
     misses = best_first[(truth == 1) & ~is_above][::-1]
     hits = best_first[(truth == 1) & is_above]
-    queues = [unmarked[:most:2], misses[: most // 2], unmarked[1:most:2], hits[: most // 4]]
+    queues = [unmarked[:most:2], misses[: most // 2], unmarked[1:most:2], hits[: most // 2]]
     return _in_turns([[_Card(place, label) for place in queue.tolist()] for queue in queues])
 
 
@@ -114,13 +115,19 @@ def _attention(review: Review, cards: Sequence[_Card]) -> tuple[dict[_Card, str]
 _ADVICE = {
     "too few to tell": "That is too few to tell. Label more images that have it.",
     "add missing tags": "Tags seem to be missing: even among the best scores, many images are not "
-    "marked. Say yes to the false positives that have it. If few do, the model confuses it with "
-    "something alike.",
+    "marked. Say yes to the false positives that have it, and lower the threshold until few new "
+    "ones do. If few have it from the start, the model confuses it with something alike.",
     "check labels": "Several of its labels look wrong. Check its false positives and its misses.",
     "more examples": "If its false positives are truly wrong, it needs more examples, which "
     "label2label suggest picks.",
     "none": "It is learned well.",
 }
+
+
+_ONLY_HELD_OUT = (
+    " This page has no training images, so your answers mend the figures and not the model. To "
+    "mend the training labels, review a run of the default profile, transfer."
+)
 
 
 def _in_words(review: Review, label: int, figures: pd.Series) -> Json:
@@ -135,6 +142,9 @@ def _in_words(review: Review, label: int, figures: pd.Series) -> Json:
     if figures["Next step"] != "none":
         title += f", {figures['Next step']}"
     advice += _ADVICE[figures["Next step"]]
+    has_training_images = (review.table.split[review.rows] == "train").any()
+    if figures["Next step"] in ("add missing tags", "check labels") and not has_training_images:
+        advice += _ONLY_HELD_OUT
     if any(figures["Label"] in names for names in review.table.choices.values()):
         advice += " It is one value of a choice, of which --tags takes the best at any threshold."
     confusions = [
@@ -167,7 +177,8 @@ def explorer(
     order = [j for j in by_urgency(figures).index if not only or held_out.names[j] in only]
     most = max(_MOST_CARDS // len(order), 8)
     suspects = _suspect_cards(review, order)
-    by_label = _in_turns([_cards_of(review, label, most) for label in order])
+    n_below = most if only else 30  # unmarked images from below the threshold
+    by_label = _in_turns([_cards_of(review, label, most, n_below) for label in order])
     images = review.table.images[review.rows]
     cards = [
         card
@@ -184,6 +195,7 @@ def explorer(
         curve = held_out.curve(label)
         thresholds = [point.threshold for point in curve]
         entry = named(name) | _in_words(review, label, figures.iloc[label])
+        entry["option"] = shlex.join(["--label", name])
         entry["curve"] = curve
         entry["shipped"] = thresholds.index(held_out.thresholds[label])
         entry["positives"] = int((held_out.truth[:, label] == 1).sum())
@@ -208,5 +220,6 @@ def explorer(
         "order": order,
         "suspects": [address_of[card] for card in suspects if card in address_of],
         "grid": grid,
+        "is_narrowed": bool(only),
     }
     return labelling_part("explorer.html", content, review.run, reviewed)

@@ -9,7 +9,6 @@ __all__ = ['Json', 'next_command', 'named', 'image_entry', 'labelling_part', 'ch
 import base64
 import glob
 import io
-import itertools
 import re
 import shlex
 from collections.abc import Mapping
@@ -24,6 +23,7 @@ from PIL import Image
 
 from ..data.images import preview
 from ..data.labels.corrections import CHECKSUM_HEADING, checksums_of
+from ..data.labels.options import as_arguments
 from ..data.manifests import read_manifest
 from ..data.table import choice_places
 from ..data.text import as_text
@@ -51,16 +51,16 @@ def _reading_of(run: RunFolder) -> _Reading:
     source = run.source()
     if source:
         options = {"images": source.get("images"), **source.get("options", {})}
-        corrections = list(options.pop("corrections", []))
-        return _Reading(source["path"], options, corrections)
+        options.pop("corrections", None)  # the run has kept what they said
+        return _Reading(source["path"], options, [])
     name = run.identity["data"]["name"]
     labels = "LABELS" if read_manifest(name).is_own else name
-    return _Reading(labels, {}, ["EARLIER_CORRECTIONS"] if run.confirmed() else [])
+    return _Reading(labels, {}, [])
 
 
 def _reading_of_review(run: RunFolder, reviewed: Mapping[str, Any]) -> _Reading:
     """The run's reading, amended by what `review` was told."""
-    told = {name: value for name, value in reviewed.items() if value not in (None, [])}
+    told = {name: value for name, value in reviewed.items() if value is not None}
     reading = _reading_of(run)
     if "labels" in told:  # they are read as `RunFolder.table` reads them, and replace all before
         labels = Path(told.pop("labels")).absolute()
@@ -84,23 +84,12 @@ def next_command(run: RunFolder, file: str, reviewed: Mapping[str, Any] | None =
     corrections = [*dict.fromkeys(reading.corrections), file]
     options = reading.options | {"corrections": corrections}
 
-    words = ["label2label", "train", reading.labels]
-    for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        for each in value if isinstance(value, list) else [value]:
-            if each is not None:
-                words += [flag, str(each)]
+    words = ["label2label", "train", reading.labels, *as_arguments(options)]
     if run.identity["data"]["missing_images"]:
         words.append("--skip-bad-images")
     folder = run.folder.resolve()
-    return shlex.join([*words, "--init", str(folder), "--out", str(_next_folder(folder))])
-
-
-def _next_folder(folder: Path) -> Path:
-    """The first free one of `my-run-2`, `my-run-3` and so on."""
-    stem = re.sub(r"-\d{1,2}$", "", folder.name)
-    folders = (folder.with_name(f"{stem}-{number}") for number in itertools.count(2))
-    return next(each for each in folders if not each.exists())
+    out = folder.with_name(re.sub(r"-\d{1,2}$", "", folder.name) + "-{n}")
+    return shlex.join([*words, "--init", str(folder), "--out", str(out)])
 
 # %% ../../nbs/lib/reporting/labelling.ipynb #3d54c66d
 Json = dict[str, Any]
@@ -128,10 +117,10 @@ def labelling_part(
 ) -> Markup:
     """Fill `template` with the `content` for its script, and the command that continues `run`.
 
-    `reviewed` is as in `next_command`.
+    `reviewed` is as in `next_command`, and None for a page of suggestions.
     """
     folder = run.folder.resolve()
-    page_id = fingerprint([str(folder), content])
+    page_id = fingerprint([str(folder), run.identity["key"], content if reviewed is None else None])
     files = {
         "file": f"corrections-{folder.name}.{page_id[:6]}.csv",
         "thresholds_file": f"thresholds-{folder.name}.csv",

@@ -35,7 +35,7 @@ from ..jobs import map_shards, needs_jobs
 from ..models.backbones import Backbone, weights_digest
 from ..models.fast.copies import feature_batches
 from ..progress import progress, say
-from .hardware import default_device
+from .hardware import default_device, on_cpu
 
 # %% ../../nbs/lib/training/feature_cache.ipynb #613fa507
 _BATCH = 16
@@ -189,7 +189,8 @@ class Features:
         if needs_jobs(self.executor):
             pairs = [(paths[i], self.file(i)) for i in missing]
             name = fingerprint([str(file) for _, file in pairs])
-            list(map_shards(partial(_store, backbone, framing, dtype), pairs, self.executor, name))
+            work = partial(_store, on_cpu(backbone), framing, dtype)
+            list(map_shards(work, pairs, self.executor, name))
             missing = [i for i in missing if not self.file(i).is_file()]
         grids = _grids(backbone, [paths[i] for i in missing], framing, dtype)
         for i, grid in zip(

@@ -29,7 +29,7 @@ from ..data.sparse import Cells, Sparse, mostly_unknown
 from ..data.table import LabelTable
 from ..data.vectors import label_vectors
 from ..evaluation.metrics import metrics
-from ..evaluation.ranking import best_labels
+from ..evaluation.ranking import among_best
 from ..evaluation.summary import PEAKS, rounded, summarise
 from ..files import content_digest, fingerprint
 from ..jobs import map_shards, needs_jobs
@@ -40,7 +40,7 @@ from ..models.network import Network
 from ..progress import progress
 from ..runs.spec import RunSpec
 from .feature_cache import Features, pixel_batches, read_through
-from .hardware import choose_dtype, default_device, scoring_dtype
+from .hardware import choose_dtype, default_device, on_cpu, scoring_dtype
 
 # %% ../../nbs/lib/training/scoring.ipynb #4a94017a
 _remembered_images = lru_cache(maxsize=3)(
@@ -93,10 +93,9 @@ def worth_keeping(table: LabelTable, split: str, unseen: np.ndarray | None = Non
     depth = max(table.protocol.top_k, default=0)
 
     def keep(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        mask = truth[rows] >= 0
-        np.put_along_axis(mask, best_labels(scores, depth), True, axis=1)
+        mask = (truth[rows] >= 0) | among_best(scores, depth)
         if unseen is not None:
-            np.put_along_axis(mask, unseen[best_labels(scores[:, unseen], depth)], True, axis=1)
+            mask[:, unseen] |= among_best(scores[:, unseen], depth)
         return mask
 
     return keep
@@ -168,9 +167,9 @@ def score_files(
     Args:
         title: The name of the progress bar.
     """
-    work = partial(_score_files, network, spec, framing, title)
     if not needs_jobs(spec.runtime.workers):
-        return load(work(paths))
+        return load(_score_files(network, spec, framing, title, paths))
+    work = partial(_score_files, on_cpu(network), spec, framing, title)
     key = fingerprint([weights_digest(network), framing.identity, content_digest(paths)])
     parts = list(map(load, map_shards(work, paths, spec.runtime.workers, key)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

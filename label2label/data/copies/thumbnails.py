@@ -27,6 +27,7 @@ from ..image_cache import try_decoding
 from ..images import Framing
 from ..sparse import batched
 from ...errors import UserError
+from ...files import writing
 from ...progress import progress
 
 # %% ../../../nbs/lib/data/copies/thumbnails.ipynb #21a5b266
@@ -46,7 +47,8 @@ class _ThumbnailFile:
 
     def append(self, thumbnail: np.ndarray) -> None:
         self.file.seek(self.count * _BYTES)
-        self.file.write(thumbnail.tobytes())
+        with writing(tempfile.gettempdir()):
+            self.file.write(thumbnail.tobytes())
         self.count += 1
 
     def __len__(self) -> int:

@@ -21,8 +21,8 @@ from .cells import fits, truth
 from .headers import heading_key, named_column
 from .reading import Listing
 from .sheets import read_sheet
-from ..sparse import Cells, Sparse
-from ..table import UNKNOWN, LabelTable, choice_places
+from ..sparse import with_rows
+from ..table import NOT_LISTED, UNKNOWN, WITHDRAWN, Answer, LabelTable, choice_places
 from ...errors import UserError, unknown
 from ...files import content_hashes
 from ...progress import say
@@ -66,11 +66,14 @@ def _read(path: str, labels: Sequence[str]) -> Iterator[Correction]:
         place = f"{path}, row {sheet.lines[i]}"
         if label not in position:
             raise UserError(f"{place}: {unknown('label', label, labels[:60])}")
-        if not (names[i] and cell and fits(truth, cell)) or truth(cell) == -1:
+        if cell.lower() == "withdrawn":
+            value = WITHDRAWN
+        elif names[i] and cell and fits(truth, cell) and truth(cell) != -1:
+            value = UNKNOWN if math.isnan(truth(cell)) else int(truth(cell))
+        else:
             raise UserError(
                 f"{place}: it needs an image and the value 1, 0 or ?, and has {cell!r}."
             )
-        value = UNKNOWN if math.isnan(truth(cell)) else int(truth(cell))
         yield Correction(tidy(names[i]), position[label], value, place, checksums[i].lower())
 
 # %% ../../../nbs/lib/data/labels/corrections.ipynb #9df1f24a
@@ -150,18 +153,15 @@ def _with_true_names(corrections: list[Correction], pictures: _Pictures) -> list
     return renamed
 
 
-def _with_rows(values: Cells, rows: np.ndarray, block: np.ndarray, count: int) -> Cells:
-    """A copy of `values` with `count` rows, of which `rows` are replaced by `block`."""
-    if not isinstance(values, Sparse):
-        grown = np.pad(values, ((0, count - len(values)), (0, 0)))
-        grown[rows] = block
-        return grown
-    old = values.stored.tocoo()
-    i, j = np.nonzero(block != values.fill)
-    kept = ~np.isin(old.row, rows)
-    parts = zip((old.row, old.col, old.data), (rows[i], j, block[i, j]), strict=True)
-    row, column, data = (np.append(before[kept], after) for before, after in parts)
-    return Sparse.of(row, column, data, (count, values.shape[1]), values.fill)
+def _standing(files: list[list[Correction]]) -> list[list[Correction]]:
+    """The corrections of each file that no later row withdraws."""
+    withdrawn = set()
+    standing = []
+    for corrections in reversed(files):
+        kept = [each for each in corrections if each[:2] not in withdrawn]
+        withdrawn |= {each[:2] for each in corrections if each.value == WITHDRAWN}
+        standing.append([each for each in kept if each.value != WITHDRAWN])
+    return standing[::-1]
 
 
 def _settle_choices(
@@ -191,9 +191,17 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
     listed = table.images.tolist()
     pictures = _Pictures(listed, root)
     read = [_with_true_names(list(_read(file, table.labels)), pictures) for file in files]
+    withdrawn = tuple(
+        Answer(each.image, table.labels[each.label], value=WITHDRAWN)
+        for own in read
+        for each in own
+        if each.value == WITHDRAWN
+    )
+    table = replace(table, answers=table.answers + withdrawn)
+    read = _standing(read)
     every = [each for own in read for each in own]
     if not every:
-        if not quiet:
+        if not (quiet or withdrawn):
             warnings.warn("The corrections hold no value, so they change nothing.", stacklevel=2)
         return table
     count = len(listed)
@@ -237,8 +245,12 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
             "alike.",
             stacklevel=2,
         )
-    confirmed = tuple((str(images[rows[i]]), table.labels[j]) for i, j in np.argwhere(named))
-    values = _with_rows(table.values, rows, after, len(images))
+    given = np.where((rows < count)[:, None], before, NOT_LISTED)
+    answers = tuple(
+        Answer(str(images[rows[i]]), table.labels[j], int(given[i, j]), int(after[i, j]))
+        for i, j in np.argwhere(named | (before != after))
+    )
+    values = with_rows(table.values, rows, after, len(images))
     groups = np.array([*table.groups, *added])
     return replace(
         table,
@@ -246,5 +258,5 @@ def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = Fal
         split=split,
         groups=groups,
         values=values,
-        confirmed=table.confirmed + confirmed,
+        answers=table.answers + answers,
     )

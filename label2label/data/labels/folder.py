@@ -41,6 +41,7 @@ class Folder:
     images: list[str]
     others: list[str]
     encoding: str | None = None
+    with_guesses: bool = False  # whether the tags that `predict` wrote count as labels
 
     @classmethod
     def scan(cls, root: Path, encoding: str | None = None) -> "Folder":

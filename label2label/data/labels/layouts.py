@@ -9,6 +9,7 @@ __all__ = ['MAY_HOLD_LABELS', 'LAYOUTS', 'class_folders', 'read_classes', 'is_ab
 # %% ../../../nbs/lib/data/labels/layouts.ipynb #2b3adfc5
 import re
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -179,7 +180,7 @@ def _claims(folder: Folder) -> dict[str, Collection[str]]:
             if name in ("yolo", "voc"):  # their lists name images too
                 taken.update(folder.ending(".txt"))
             others = [file for file in folder.others if file not in taken]
-            folder = Folder(folder.root, folder.images, others, folder.encoding)
+            folder = replace(folder, others=others)
     return claims
 
 

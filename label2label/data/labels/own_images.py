@@ -24,7 +24,7 @@ from ..bit_depth import has_deep_grey
 from ..checks import groups_in_several_splits
 from ..copies.search import PictureSearch
 from ..image_names import find_files, image_files
-from ..images import to_rgb
+from ..images import check_array, is_picture, to_rgb
 from .corrections import corrected
 from .options import Columns, Labels, Place
 from .reading import Listing, read_labels, with_split
@@ -45,6 +45,8 @@ def _stored(image: Any) -> Any:
         image = image["bytes"]
     if isinstance(image, bytes):
         return _cached(image, "png")  # Pillow goes by the content, and not by the extension
+    if isinstance(image, np.ndarray) and is_picture(image):
+        image = _as_image(check_array(image))
     if not isinstance(image, Image.Image):
         return image
     encoded = io.BytesIO()
@@ -54,6 +56,13 @@ def _stored(image: Any) -> Any:
     else:
         to_rgb(image).save(encoded, "PNG", compress_level=1)
     return _cached(encoded.getvalue(), suffix)
+
+
+def _as_image(pixels: np.ndarray) -> Image.Image:
+    if pixels.dtype != np.uint8 and pixels.ndim == 3:
+        raise UserError(f"To train on a colour array, give it as uint8, and not as {pixels.dtype}.")
+    is_known_to_pillow = pixels.dtype in (np.uint8, np.uint16)
+    return Image.fromarray(pixels if is_known_to_pillow else pixels.astype(np.float32))
 
 
 def _cached(content: bytes, suffix: str) -> str:
@@ -263,8 +272,10 @@ def read_own(
             "images": str(root) if images else None,
         }
     file_of = dict(zip(listing.images.tolist(), files, strict=True))
-    confirmed = [
-        (str(file_of[image]), label) for image, label in listing.confirmed if file_of[image]
+    answers = [
+        answer._replace(image=str(file_of[answer.image]))
+        for answer in listing.answers
+        if file_of.get(answer.image)
     ]
     return LabelTable(
         name,
@@ -274,7 +285,7 @@ def read_own(
         select(listing.values, is_kept),
         listing.split[is_kept],
         listing.groups[is_kept],
-        confirmed=tuple(confirmed),
+        answers=tuple(answers),
         protocol=_protocol(len(listing.labels)),
         missing=int((~is_usable).sum()),
         choices=listing.choices,

@@ -21,7 +21,7 @@ from . import tool_exports as label_studio
 from .account import Account
 from .cells import TICKS, Parser, fits, number, truth
 from .loading import read_text
-from .options import Columns, Labels
+from .options import Columns, Labels, as_path
 from .proposals import propose
 from .roles import WANTED, Undecided, assign, flagged_split, image_place
 from .sheets import Column, Sheet, read_sheet
@@ -30,7 +30,7 @@ from .tag_columns import CONFLICT, Listed, read_choice, read_long, read_tags
 from ..manifests import read_manifest
 from ..sparse import Cells, Sparse, chunks, count, select
 from ..splits import complete_split
-from ..table import UNKNOWN
+from ..table import UNKNOWN, Answer
 from ..text import clean
 from label2label.errors import (
     MOST_LABELS,
@@ -56,7 +56,7 @@ class Listing:
     roles: dict[str, str] = field(default_factory=dict)  # by heading
     account: Account = field(default_factory=Account)
     root: Path | None = None  # the folder that `images` are relative to, if the reader knows it
-    confirmed: tuple[tuple[str, str], ...] = ()  # the (image, label) pairs that corrections name
+    answers: tuple[Answer, ...] = ()  # what corrections have said
     # The split as the user stated it, before any part was drawn. Corrections do not extend it.
     stated_split: np.ndarray = field(default_factory=lambda: np.empty(0, str))
 
@@ -373,7 +373,7 @@ def read_scores(source: Labels) -> Listing:
     Args:
         source: A label file or a DataFrame.
     """
-    return _read(source, Columns(), number)[1]
+    return _read(source if hasattr(source, "to_csv") else as_path(source), Columns(), number)[1]
 
 # %% ../../../nbs/lib/data/labels/reading.ipynb #79725f51
 def _check_meaning(

@@ -25,6 +25,7 @@ from label2label.data.labels.folder import (
     may_give_splits,
     splits_from_lists,
 )
+from .guesses import without_guesses
 from label2label.data.labels.layouts import (
     LAYOUTS,
     MAY_HOLD_LABELS,
@@ -33,13 +34,14 @@ from label2label.data.labels.layouts import (
     label_files,
     splits_of_files,
 )
-from .options import Columns, Labels
+from .options import Columns, Labels, as_path
 from .reading import Listing, read_labels, with_split
 from .roles import image_place
 from .sheets import Column, Sheet, read_sheet
 from .split_names import splits_among
 from .yolo import open_yolo, read_yolo
 from ...errors import UserError, limited_depth, some
+from ...outputs import is_unedited
 
 # %% ../../../nbs/lib/data/labels/sources.ipynb #89f1a7e0
 class _Part(NamedTuple):
@@ -134,6 +136,7 @@ def _read_folder(path: Path, options: Columns, images: Path | None) -> Sheet:
     else:
         is_within_voc = path.name.lower() == "annotations" and (path.parent / "ImageSets").is_dir()
         whole = Folder.scan(path.parent if is_within_voc else path, options.encoding)
+    whole = replace(whole, with_guesses=True) if options.use_predictions else without_guesses(whole)
     lists = find_split_lists(whole)
     folder = replace(whole, others=[file for file in whole.others if file not in lists])
     name, unread = ("yolo", []) if settings else choose_layout(folder, options.layout)
@@ -150,6 +153,11 @@ def _read_folder(path: Path, options: Columns, images: Path | None) -> Sheet:
     else:
         split_of = splits_of_files(folder, label_files(folder))
         paths = {folder.root / file: split for file, split in split_of.items()}
+        for written in [] if options.use_predictions else filter(is_unedited, paths):
+            raise UserError(
+                f"{written} was written by label2label, and holds a model's guesses. Move it out "
+                "of the folder, or choose another --layout. To learn from it: --use-predictions."
+            )
         parts = [_Part(read_sheet(p, options), p.parent, split) for p, split in paths.items()]
         source = str(path) if len(parts) > 1 else parts[0].sheet.source
         sheet = _join(parts, source, images or folder.root, images, options)
@@ -191,7 +199,7 @@ def _read_part(source: Labels, split: str, options: Columns, images: Path | None
     if isinstance(source, pd.DataFrame):
         sheet = replace(read_sheet(source, options), account=Account("a table"))
         return _Part(sheet, Path().absolute(), split)
-    path = Path(source).expanduser().absolute()
+    path = as_path(source).expanduser().absolute()
     if path.is_dir():
         return _Part(_read_folder(path, options, images), path, split)
     if path.suffix.lower() in (".yaml", ".yml"):
