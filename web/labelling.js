@@ -212,7 +212,8 @@ function actionFor(key) {
 }
 
 function pressAndMoveOn(button) {
-  if (scrollsTo(button)) return;
+  const isSkip = button.dataset.key === "s";
+  if (!isSkip && scrollsTo(button)) return;
   button.click();
   move(1);
 }

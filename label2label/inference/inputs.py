@@ -99,10 +99,12 @@ def _pictures_at(path: Path, passed_over: list[Path]) -> Named:
     else:
         files = [path]
     found: Named = [(file.as_posix(), file) for file in files]
+    tag_files = {file.with_suffix(".txt") for file in files} if others else set()
     for other in others:
         inside = _pictures_in(other) if other.suffix.lower() == ".parquet" else []
         found += inside
-        if not inside and other.suffix.lower() not in (".xmp", ".txt"):  # a sidecar is no news
+        is_sidecar = other.suffix.lower() == ".xmp" or other in tag_files
+        if not (inside or is_sidecar):
             passed_over.append(other)
     return found
 
