@@ -21,10 +21,10 @@ import label2label
 from label2label.data.datasets.toy import read_toy
 from label2label.data.registry import load_dataset
 from label2label.experiments.timing import peak_bytes, take_turns
-from label2label.models.fast.copies import apply
 from label2label.models.heads import lesa
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import make_head
+from label2label.models.running import apply
 
 pytestmark = pytest.mark.slow
 _MEASURE = """import resource, subprocess, sys

@@ -11,9 +11,9 @@ from support import same_weights
 from label2label.experiments import rows
 from label2label.experiments.tagging_rows import TAGGING
 from label2label.fitting.runner import get_run
-from label2label.models.fast.copies import predict_batches, training_copy
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import METHODS
+from label2label.models.running import predict_batches, training_copy
 from label2label.runs.spec import specify
 
 ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS, TAGGING])

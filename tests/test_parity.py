@@ -9,10 +9,10 @@ from torch import nn
 
 import label2label
 from label2label.fitting.checkpoint_import import sizes, translate
-from label2label.models.fast.copies import predict_batches
 from label2label.models.interface import LabelSpace
 from label2label.models.layers import grid_code
 from label2label.models.registry import make_head
+from label2label.models.running import predict_batches
 
 
 def their_logits(state, features):

@@ -78,7 +78,7 @@ def test_each_worker_of_nbdev_test_takes_one_thread(monkeypatch):
 
 
 LAYERS = """
-    errors key_values files outputs progress jobs hub drawing data models evaluation runs
+    errors key_values files outputs progress jobs hub int8 drawing data models evaluation runs
     training transfer fitting inference analysis experiments reporting api __init__ commands cli
 """
 

@@ -171,9 +171,11 @@ _EVERYDAY = """
 BACKGROUND = tuple(_EVERYDAY.split())
 
 
-def _encode(name: str, captions: Sequence[str]) -> np.ndarray:
+def _encode(name: str, captions: Sequence[str], int8: bool) -> np.ndarray:
     """A row for each caption: its vector, and then the number of tokens that were cut off."""
     import torch
+
+    from label2label.int8 import round_layers
 
     with from_hub(name) as hub, torch.random.fork_rng(devices=[]):
         config = hub.AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
@@ -182,8 +184,11 @@ def _encode(name: str, captions: Sequence[str]) -> np.ndarray:
         folder = model_folder(name, "tokenizer")
         most = config.text_config.max_position_embeddings
         tokenizer = hub.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        config.text_config.hidden_act = "gelu" if int8 else config.text_config.hidden_act
         model = load_pretrained(hub.SiglipTextModel, name, config=config.text_config)
         cut = [max(0, len(tokens) - most) for tokens in tokenizer(list(captions)).input_ids]
+    if int8:
+        round_layers(model.encoder)
     padding = {"padding": "max_length", "max_length": most}
     tokens = tokenizer(list(captions), truncation=True, return_tensors="pt", **padding).input_ids
     with torch.no_grad():
@@ -192,15 +197,16 @@ def _encode(name: str, captions: Sequence[str]) -> np.ndarray:
     return np.column_stack([rows, cut]).astype(np.float32)
 
 
-def text_vectors(name: str, phrases: Sequence[str]) -> np.ndarray:
-    """The vectors (n, d) of `phrases`, by the model `name`."""
-    folder = cache_folder() / "names" / fingerprint([name, revision_of(name)])
+def text_vectors(source: str, phrases: Sequence[str]) -> np.ndarray:
+    """The vectors (n, d) of `phrases`, by the model `source`."""
+    name = source.removesuffix("@int8")
+    folder = cache_folder() / "names" / fingerprint([source, revision_of(name)])
     files = {phrase: folder / fingerprint(_CAPTION.format(phrase)) for phrase in phrases}
     cached = {phrase: read_cached(file) for phrase, file in files.items()}
     found = {phrase: entry for phrase, entry in cached.items() if entry}
     missing = [phrase for phrase in files if phrase not in found]
     if missing:
-        encoded = _encode(name, list(map(_CAPTION.format, missing)))
+        encoded = _encode(name, list(map(_CAPTION.format, missing)), int8=source != name)
         for phrase, row in zip(missing, encoded, strict=True):
             found[phrase] = row.tobytes()
             with suppress(OSError):  # the cache may be read-only

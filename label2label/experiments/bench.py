@@ -24,9 +24,9 @@ from .complexity import any_pixels
 from .timing import take_turns
 from ..inference.onnx.graph import quantise, to_onnx
 from ..inference.onnx.runtimes import installed, need, open_session
-from ..models.fast.copies import autocast, predict_batches, training_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
+from ..models.running import autocast, predict_batches, training_copy
 from ..runs.profiles import Settings
 from ..runs.spec import specify
 from label2label.training.hardware import (

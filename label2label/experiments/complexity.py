@@ -23,10 +23,10 @@ from .rows import Planner, Row
 from .tagging_rows import COSTED
 from .timing import flops, peak_bytes, take_turns
 from ..models.backbones import Backbone
-from ..models.fast.copies import autocast, predict_batches, prediction_copy, training_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.registry import head_type
+from ..models.running import autocast, predict_batches, prediction_copy, training_copy
 from ..runs.released_code import RELEASED_CODE
 from ..runs.spec import RunSpec, specify
 from label2label.training.hardware import (

@@ -28,8 +28,8 @@ from .records import measurement_path
 from .rows import Planner
 from ..files import assets, write_json
 from ..fitting.runner import get_run
-from ..models.fast.copies import predict_batches, training_copy
 from ..models.registry import METHODS
+from ..models.running import predict_batches, training_copy
 from ..progress import say
 from ..runs.spec import specify
 from ..training.feature_cache import pixel_batches

@@ -33,12 +33,12 @@ from ..evaluation.ranking import percent
 from ..evaluation.summary import commoner_value, summarise
 from ..fitting.runner import get_run
 from ..inference.torch_model import tagger_network
-from ..models.fast.copies import apply, prediction_copy
 from ..models.heads.zero_shot import VectorHead
 from ..models.interface import LabelSpace, attention_weights
 from ..models.layers import DecoderLayer
 from ..models.network import Network
 from ..models.registry import head_type
+from ..models.running import apply, prediction_copy
 from ..runs.run import Run
 from ..runs.spec import RunSpec, specify
 from ..training.hardware import choose_dtype, default_device, provenance

@@ -20,10 +20,10 @@ from ..errors import UserError
 from ..hub import from_hub, model_folder
 from .model import Model, Scorer
 from ..models.backbones import Backbone, BackboneOptions, first_revision_suffices
-from ..models.fast.copies import apply, prediction_copy
 from ..models.heads.zero_shot import VectorHead
 from ..models.interface import Head, LabelSpace
 from ..models.network import Network
+from ..models.running import apply, prediction_copy
 from ..models.transfer.tagger import Tagger, pooling_of
 from ..runs.profiles import IMAGE_TEXT
 from ..training.hardware import choose_dtype, default_device, tune
@@ -123,7 +123,9 @@ def _refuse_names_that_read_alike(names: Sequence[str], vectors: np.ndarray) -> 
             )
 
 
-def tagger_network(names: Sequence[str], backbone: str, size: tuple[int, int]) -> Network:
+def tagger_network(
+    names: Sequence[str], backbone: str, size: tuple[int, int], int8: bool = False
+) -> Network:
     """Pixels to a logit for each of `names`, with the SigLIP model `backbone`.
 
     Args:
@@ -131,12 +133,13 @@ def tagger_network(names: Sequence[str], backbone: str, size: tuple[int, int]) -
     """
     revision = 1 if first_revision_suffices(backbone) else 2
     settings: Any = {"backbone": backbone, "freeze_backbone": True, "backbone_revision": revision}
-    body = Backbone(BackboneOptions(**settings), size)
+    options = BackboneOptions(**settings, int8=int8)
+    body = Backbone(options, size)
     pooling = pooling_of(body)
     if not pooling:
         raise UserError(f"Labels by name need a SigLIP model, and {backbone} is none.")
     network = Network(body, Tagger(LabelSpace(tuple(names)), pooling))
-    name_taggers(network, backbone, tuple(names))
+    name_taggers(network, options.text_tower, tuple(names))
     return network.eval()
 
 
@@ -152,8 +155,16 @@ def untrained(names: Sequence[str], backbone: str | None, precision: str = "auto
     source = "hf:" + (backbone or IMAGE_TEXT).removeprefix("hf:")
     tune(device, precision)
     side = _own_side(source)
-    network = tagger_network(space.names, source, (side, side))
+    int8 = precision == "auto" and source == IMAGE_TEXT  # the model whose rounding we measured
+    network = tagger_network(space.names, source, (side, side), int8)
     tagger: Any = network.head
     _refuse_names_that_read_alike(space.names, tagger.vectors.numpy())
     framing = Framing(side, side, draft=True, value_range="format")
-    return TorchModel(network, space, framing, choose_dtype(precision, device), "tag", source)
+    return TorchModel(
+        network,
+        space,
+        framing,
+        choose_dtype(precision, device),
+        "tag",
+        f"{source}@int8" if int8 else source,
+    )

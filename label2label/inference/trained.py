@@ -23,10 +23,11 @@ from ..errors import UserError
 from .onnx.export import export
 from .thresholds import Threshold, fit_for_run
 from .torch_model import TorchModel
-from ..models.fast.copies import feature_batches
+from ..int8 import use_floating_point
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.registry import head_type
+from ..models.running import feature_batches
 from ..models.transfer.tagger import Tagger
 from ..progress import progress
 from ..runs.run import Run
@@ -50,7 +51,7 @@ class Trained(TorchModel):
         recipe = spec.recipe
         has_tagger = any(isinstance(part, Tagger) for part in network.modules())
         framing = spec.framing_for_new_images(unmeasured)
-        vectors = recipe.backbone if has_tagger else spec.vectors
+        vectors = recipe.text_tower if has_tagger else spec.vectors
         super().__init__(network, space, framing, dtype, spec.method, vectors)
         self._fitted: dict[str, list[float]] = {}
         self.spec = spec
@@ -68,7 +69,10 @@ class Trained(TorchModel):
             dtype = choose_dtype(precision or "auto", device)
         else:
             dtype = scoring_dtype("fp32" if notes["precision"] == "fp32" else "auto", device)
-        return cls(*run.network_of(weights, notes), dtype, run, notes["value_range"])
+        network, spec, space = run.network_of(weights, notes)
+        if precision == "fp32":
+            use_floating_point(network)
+        return cls(network, spec, space, dtype, run, notes["value_range"])
 
     def fitted(self, name: str) -> Sequence[float]:
         if name not in self._fitted:

@@ -15,7 +15,7 @@ from typing import Any, Literal, Self, cast
 from weakref import WeakKeyDictionary
 
 import torch
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -23,6 +23,7 @@ from ..errors import UserError, unknown
 from ..hub import REVISIONS
 from .interface import Options
 from .layer_summary import LayerSummary, middle_indices
+from .rounded_siglip import RoundedSiglip, round_siglip
 from .transformers_backbone import HubBackbone
 
 # %% ../../nbs/lib/models/backbones.ipynb #df10d41a
@@ -34,12 +35,24 @@ class BackboneOptions(Options):
     # With `folds`: how many middle layers are read besides the last.
     middle_layers: NonNegativeInt = 0
     freeze_backbone: bool = False  # nothing in it learns
+    int8: bool = False  # round a frozen SigLIP, which makes it quicker and a quarter of the size
     frozen_layers: tuple[str, ...] = ()  # names of layers that do not learn
     freeze_norm: bool = True  # BatchNorm keeps its pretrained statistics and weights
     # Stochastic depth: the chance that a block is skipped.
     drop_path: float = Field(0.0, ge=0, lt=1)
     # 2 follows the library's own input and final LayerNorm; 1 is what formats 1 and 2 did.
     backbone_revision: Literal[1, 2] = 2
+
+    @model_validator(mode="after")
+    def _can_round(self) -> Self:
+        if self.int8 and not (self.freeze_backbone and self.backbone.startswith("hf:")):
+            raise ValueError("int8 needs a frozen SigLIP as the backbone. Set int8=false")
+        return self
+
+    @property
+    def text_tower(self) -> str:
+        """The source of label vectors that goes with this backbone."""
+        return f"{self.backbone}@int8" if self.int8 else self.backbone
 
 # %% ../../nbs/lib/models/backbones.ipynb #6a4c8184
 def _tiny() -> nn.Sequential:
@@ -128,6 +141,9 @@ def _from_timm(options: BackboneOptions, size: tuple[int, int], download: bool) 
         ) from error
 
 # %% ../../nbs/lib/models/backbones.ipynb #e06c3fca
+_IN_CACHE = 4  # images; the rounded backbone is quickest while their tokens fit a CPU's cache
+
+
 class Backbone(nn.Module):
     """Pixels (B, 3, H, W) in 0..255 to features (B, `channels`, h, w).
 
@@ -150,13 +166,17 @@ class Backbone(nn.Module):
         download = download and options.pretrained
         self.pool = options.pool
         self.body: Any
-        if name.startswith("hf:"):
+        if options.int8 and config and not download:
+            self.body = RoundedSiglip(config)
+        elif name.startswith("hf:"):
             self.body = HubBackbone(
                 name.removeprefix("hf:"), download, config, options.stage, options.backbone_revision
             )
+            self.body = round_siglip(self.body) if options.int8 else self.body
         else:
             self.body = _tiny() if name == "tiny" else _from_timm(options, size, download)
-        self.config = self.body.config if isinstance(self.body, HubBackbone) else None
+        self.is_from_hub = name.startswith("hf:")
+        self.config = self.body.config if self.is_from_hub else None
         statistics = getattr(self.body, "pretrained_cfg", {"mean": [0.5] * 3, "std": [0.25] * 3})
         for name in "mean", "std":
             self.register_buffer(name, 255 * torch.tensor(statistics[name]).view(3, 1, 1))
@@ -180,10 +200,10 @@ class Backbone(nn.Module):
         self.appends_last_layer = False
         try:
             with torch.no_grad():
+                *middle, last = self.eval()._layers(torch.zeros(1, 3, *size))
                 if self.middle_layers:
-                    *middle, last = self.eval()._layers(torch.zeros(1, 3, *size))
                     self.summary = LayerSummary([each.shape[1] for each in middle], last.shape[1:])
-                _, self.channels, rows, columns = self.eval()(torch.zeros(1, 3, *size)).shape
+                _, self.channels, rows, columns = self._features(middle, last).shape
         except Exception as error:  # a foreign model can fail in any way
             raise UserError(
                 f"The backbone {options.backbone!r} gives no grid of features for an image of "
@@ -198,7 +218,7 @@ class Backbone(nn.Module):
         """The grids of any middle layers, and then the last one's."""
         pixels = pixels if self.order is None else pixels.index_select(1, self.order)
         inputs = (pixels - self.mean) / self.std
-        if self.middle_layers and isinstance(self.body, HubBackbone):
+        if self.middle_layers and self.is_from_hub:
             layers = self.body.layers(inputs, self.middle_layers)
         else:
             outputs = self.body(inputs)
@@ -212,10 +232,16 @@ class Backbone(nn.Module):
         return layers
 
     def forward(self, pixels: Tensor) -> Tensor:
+        is_rounded = isinstance(self.body, RoundedSiglip) and not torch.compiler.is_compiling()
+        if is_rounded and pixels.is_cpu and len(pixels) > _IN_CACHE:
+            return torch.cat([self(part) for part in pixels.split(_IN_CACHE)])
         *middle, last = self._layers(pixels)
+        return self._features(middle, last)
+
+    def _features(self, middle: list[Tensor], last: Tensor) -> Tensor:
         if self.summary is None:
             return last
-        pooled = self.body.embed(last) if isinstance(self.body, HubBackbone) else last.mean((2, 3))
+        pooled = self.body.embed(last) if self.is_from_hub else last.mean((2, 3))
         with torch.autocast(last.device.type, enabled=False) if not last.is_meta else nullcontext():
             features = self.summary(middle, last, F.normalize(pooled.float()))
         return torch.cat([features, last.float()], 1) if self.appends_last_layer else features

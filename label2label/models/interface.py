@@ -8,6 +8,7 @@ __all__ = ['LabelSpace', 'Options', 'Head', 'copy_sharing_tensors', 'attention_w
 # %% ../../nbs/lib/models/interface.ipynb #7bb7992e
 import copy
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import Any, ClassVar, Literal
 
@@ -16,6 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 
 from ..errors import UserError
+from .attention import Attention
 
 # %% ../../nbs/lib/models/interface.ipynb #231d4cfd
 @dataclass(frozen=True)
@@ -101,22 +103,20 @@ def attention_weights(
         inputs: A batch for it.
     """
     model = copy_sharing_tensors(model)
-    names = {
-        part: name
-        for name, part in model.named_modules()
-        if isinstance(part, nn.MultiheadAttention)
-    }
     weights: dict[str, Tensor] = {}
 
-    def ask(layer: nn.MultiheadAttention, args: tuple[Tensor, ...], kwargs: dict[str, Any]) -> Any:
+    def ask(layer: nn.Module, args: tuple[Tensor, ...], kwargs: dict[str, Any]) -> Any:
         return args, kwargs | {"need_weights": True, "average_attn_weights": False}
 
-    def note(
-        layer: nn.MultiheadAttention, args: tuple[Tensor, ...], output: tuple[Tensor, Tensor]
-    ) -> None:
-        weights[names[layer]] = output[1]
+    def note(name: str, layer: nn.Module, args: tuple[Tensor, ...], output: Any) -> None:
+        found = output[1] if isinstance(output, tuple) else output
+        weights[name] = found.expand(len(inputs), -1, -1, -1)
 
-    for layer in names:
-        layer.register_forward_pre_hook(ask, with_kwargs=True)
-        layer.register_forward_hook(note)
+    for name, part in model.named_modules():
+        if isinstance(part, Attention):
+            part.may_fuse = False
+            part.softmax.register_forward_hook(partial(note, name))
+        elif isinstance(part, nn.MultiheadAttention):
+            part.register_forward_pre_hook(ask, with_kwargs=True)
+            part.register_forward_hook(partial(note, name))
     return model(inputs), weights

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['METHODS', 'OPEN_VOCABULARY', 'installed_methods', 'register', 'all_methods', 'needed_to_load', 'head_type',
-           'head_for', 'make_head']
+           'nearest_of_ours', 'head_for', 'make_head']
 
 # %% ../../nbs/lib/models/registry.ipynb #1cb52cbb
 import re
@@ -102,6 +102,12 @@ def head_type(method: str) -> type[Head]:
     if method not in all_methods():
         raise unknown("method", method, all_methods())
     return all_methods()[method]
+
+
+def nearest_of_ours(method: str) -> str:
+    """The method of ours that `method` is or inherits from; `method` itself if there is none."""
+    name_of = {head: name for name, head in METHODS.items()}
+    return next((name_of[kind] for kind in head_type(method).__mro__ if kind in name_of), method)
 
 
 def head_for(backbone: nn.Module, method: str, labels: LabelSpace, options: Options) -> Head:

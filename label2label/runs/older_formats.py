@@ -47,7 +47,7 @@ FIRST_DEFAULTS: dict[str, Any] = {
     "logit_norm": False, "value_range": None, "init_images": 0, "backbone_revision": 1,
     "fc_attention": 0.0, "teacher": None, "teacher_weight": 0.5, "unlabelled_images": 0,
     "head_images": None, "find_face": False, "groups": 100, "middle_layers": 0,
-    "held_out_labels": 0.0, "test_fold": None,
+    "held_out_labels": 0.0, "test_fold": None, "int8": False,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},

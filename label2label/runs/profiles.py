@@ -205,6 +205,7 @@ PROFILES: dict[str, dict[str, Settings]] = {
         | _FROZEN
         | {
             "backbone": IMAGE_TEXT,
+            "int8": True,
             "size": 176,
             "draft": True,
             "folds": 3,

@@ -47,7 +47,7 @@ class History:
         return [sign * epoch["validation"][monitor] for epoch in self.epochs if epoch["validation"]]
 
 # %% ../../nbs/lib/runs/record.ipynb #64fd1db0
-FORMAT = 3
+FORMAT = 4
 
 
 class TestSummary(TypedDict):

@@ -18,6 +18,7 @@ from ..models.backbones import weights_digest
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.registry import all_methods
+from ..models.transfer.tagger import copy_pooling
 from .folder import RunFolder
 from .older_formats import upgraded_notes, upgraded_weights
 from .released_code import code_of
@@ -25,6 +26,11 @@ from .spec import RunSpec
 from .storage import load_tensors, save_shared, save_tensors
 
 # %% ../../nbs/lib/runs/run.ipynb #e56acac2
+def _is_pooling(name: str) -> bool:
+    """Whether a tensor is the head's copy of one in SigLIP's pooling."""
+    return name.startswith(("head.tagger.pooling.", "head.pooling."))
+
+
 @dataclass(frozen=True)
 class Run(RunFolder):
     """A run's folder, with methods to save and load its network."""
@@ -74,6 +80,8 @@ class Run(RunFolder):
         notes["precision"] = spec.runtime.precision
         notes["value_range"] = "format"  # for deep images, if the recipe has no range
         state = network.state_dict()
+        if spec.recipe.int8:
+            state = {name: tensor for name, tensor in state.items() if not _is_pooling(name)}
         if spec.recipe.freeze_backbone:
             frozen = {name: state.pop(name) for name in list(state) if name.startswith("backbone.")}
             notes["backbone_digest"] = digest = weights_digest(network.backbone)
@@ -94,10 +102,10 @@ class Run(RunFolder):
                 f"The method {method!r} of {self.folder} needs {self.identity['needs']}."
             )
         spec = RunSpec.from_json(notes["spec"])
-        if spec.code and spec.code != code_of(method):
+        if spec.code and spec.code != code_of(method, spec.is_transfer):
             warnings.warn(
-                f"The code of {method}, or the version of Python, has changed since {self.folder} "
-                "was trained. Its weights now run with today's code.",
+                f"The code of {method} has changed since {self.folder} was trained. Its weights "
+                "now run with today's code.",
                 stacklevel=2,
             )
         frequencies = notes["frequencies"] and tuple(notes["frequencies"])
@@ -106,8 +114,11 @@ class Run(RunFolder):
             tuple(notes["labels"]), frequencies, weights.get("head.vectors"), choices
         )
         network = spec.build(labels, download=False, config=notes["backbone"])
+        copied = {name: t for name, t in network.state_dict().items() if _is_pooling(name)}
         try:
-            network.load_state_dict(weights)
+            network.load_state_dict(copied | weights if spec.recipe.int8 else weights)
         except RuntimeError as error:
             raise UserError(f"The weights in {self.folder} do not fit: {error}") from error
+        if spec.recipe.int8:
+            copy_pooling(network.backbone, network.head)
         return network.eval(), spec, labels

@@ -72,7 +72,7 @@ class RunSpec:
     def vectors(self) -> str | None:
         """Where the label vectors come from, if the head reads any."""
         source = getattr(self.options, "vectors", None)
-        return self.recipe.backbone if source == "backbone" else source
+        return self.recipe.text_tower if source == "backbone" else source
 
     @property
     def reads_faces(self) -> bool:
@@ -263,7 +263,9 @@ def specify(
             merged |= {"folds": 0, "prior_bias": False}
     if given.get("backbone", merged.get("backbone")) != merged.get("backbone"):
         # The profile's values of these suited only its own backbone.
-        merged |= {"stage": -1, "frozen_layers": (), "pool": 1, "pretrained": True}
+        merged |= {"stage": -1, "frozen_layers": (), "pool": 1, "pretrained": True, "int8": False}
+    if given.get("precision", "auto") != "auto" or given.get("freeze_backbone") is False:
+        merged["int8"] = False
     if "epochs" in given:
         merged |= {"steps": None, "fewest_steps": 0, "most_steps": None}
     if not given.get("score_test", True):  # validation is then the only measure
@@ -283,5 +285,13 @@ def specify(
     options = _take(head.options_type, merged)
     runtime = _take(Runtime, merged)
     return RunSpec(
-        dataset, method, profile, seed, recipe, options, runtime, parent, code_of(method)
+        dataset,
+        method,
+        profile,
+        seed,
+        recipe,
+        options,
+        runtime,
+        parent,
+        code_of(method, recipe.folds > 0),
     )

@@ -33,7 +33,7 @@ from label2label.files import (
 )
 from ..jobs import map_shards, needs_jobs
 from ..models.backbones import Backbone, weights_digest
-from ..models.fast.copies import feature_batches
+from ..models.running import feature_batches
 from ..progress import progress, say
 from .hardware import default_device, on_cpu
 

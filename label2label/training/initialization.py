@@ -16,11 +16,12 @@ from torch import Tensor
 
 from ..data.vectors import BACKGROUND, label_vectors
 from ..errors import UserError
+from ..int8 import Int8Linear
 from ..models.heads.fc import FC
 from ..models.interface import Head, LabelSpace
 from ..models.layers import Classifier
 from ..models.network import Network
-from ..models.transfer.tagger import Tagger
+from ..models.transfer.tagger import Tagger, copy_pooling
 from ..runs.run import Run
 from ..runs.spec import RunSpec
 
@@ -98,6 +99,9 @@ def take_over(
         if name.startswith("head."):
             copied[name] = torch.zeros_like(tensor, dtype=torch.bool)
             copied[name][cells] = True
+    for part in network.modules():
+        if isinstance(part, Int8Linear):
+            part.packed = None  # its weights have changed in place
     return copied
 
 # %% ../../nbs/lib/training/initialization.ipynb #c2f0ec66
@@ -131,5 +135,7 @@ def first_network(spec: RunSpec, labels: LabelSpace, parent: Run | None, resumes
         network.inherit(parent.weights()[0])
     if earlier:
         take_over(network, spec, labels, earlier)
-    name_taggers(network, recipe.backbone, labels.names)
+    if (parent or earlier) and recipe.int8:
+        copy_pooling(network.backbone, network.head)
+    name_taggers(network, recipe.text_tower, labels.names)
     return network

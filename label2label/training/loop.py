@@ -24,9 +24,9 @@ from ..errors import UserError
 from ..evaluation.summary import rounded
 from ..files import write_json
 from ..models.distributed import whole_batch
-from ..models.fast.copies import training_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
+from ..models.running import training_copy
 from ..progress import progress
 from ..runs.folder import RunFiles
 from ..runs.record import History

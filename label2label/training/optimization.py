@@ -15,8 +15,8 @@ import torch
 from torch import GradScaler, Tensor, nn
 from torch.optim.swa_utils import get_swa_avg_fn
 
-from ..models.fast.copies import autocast
 from ..models.network import Network
+from ..models.running import autocast
 from ..runs.settings import Recipe
 
 # %% ../../nbs/lib/training/optimization.ipynb #8f918fdc

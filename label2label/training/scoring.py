@@ -34,9 +34,9 @@ from ..evaluation.summary import PEAKS, rounded, summarise
 from ..files import content_digest, fingerprint
 from ..jobs import map_shards, needs_jobs
 from ..models.backbones import weights_digest
-from ..models.fast.copies import feature_batches, predict_batches
 from ..models.heads.zero_shot import VectorHead
 from ..models.network import Network
+from ..models.running import feature_batches, predict_batches
 from ..progress import progress
 from ..runs.spec import RunSpec
 from .feature_cache import Features, pixel_batches, read_through

@@ -19,9 +19,9 @@ from torch import Tensor
 from ..data.splits import first_drawn
 from ..data.table import LabelTable
 from ..errors import UserError
-from ..models.fast.copies import apply, prediction_copy
 from ..models.interface import LabelSpace
 from ..models.network import Network
+from ..models.running import apply, prediction_copy
 from ..models.transfer.head import transfer_head
 from ..runs.folder import RunFiles
 from ..runs.lineage import read_lineage

@@ -31,7 +31,7 @@ from .rounding_cost import RoundingCost, moved_thresholds, rounding_cost
 from .runtimes import installed, milliseconds, need, open_session
 from ..thresholds import Threshold
 from ..torch_model import TorchModel
-from ...models.fast.copies import apply
+from ...models.running import apply
 from ...outputs import BLANK_CHECKSUM, EXPORT_MARK, check_output, output, signed
 from ...runs.folder import RunFolder
 from ...runs.run import Run

@@ -20,8 +20,8 @@ import torch
 from torch import Tensor, nn
 
 from .runtimes import need
-from ...models.fast.copies import prediction_copy
 from ...models.network import Network
+from ...models.running import prediction_copy
 
 if TYPE_CHECKING:
     from onnx import GraphProto, ModelProto, NodeProto

@@ -61,7 +61,8 @@ class AQN(Head):
     def ask(self, image: Regions) -> tuple[Tensor, Tensor]:
         """The responses (B, M, d) and their logits (B, M)."""
         queries = self.query_encoder(self.queries[None])[0] if self.query_encoder else self.queries
-        responses = self.aqn_decoder.from_table(self.query_norm(queries), None, image)
+        for_each_image = self.query_norm(queries).expand(image.values.shape[0], -1, -1)
+        responses = self.aqn_decoder(for_each_image, image)
         return responses, self.aqn_classifier(responses)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ABSENT', 'PRESENT', 'MASKED', 'REVEALED', 'SecondStackOptions', 'LanguageOptions', 'second_stack', 'TransformerLM',
-           'PerceptronLM', 'language_model', 'Label2LabelOptions', 'Label2Label']
+           'PerceptronLM', 'language_model', 'Label2LabelOptions', 'Label2Label', 'reveal_some', 'answer_knowing']
 
 # %% ../../../nbs/lib/models/heads/label2label.ipynb #8ec565f4
 from typing import Literal
@@ -18,6 +18,7 @@ from ..distributed import uniform_like
 from .aqn import AQN, AQNOptions
 from ..interface import LabelSpace
 from ..layers import Classifier, Decoder, Regions, sine_code
+from ..repeats import look_up
 
 # %% ../../../nbs/lib/models/heads/label2label.ipynb #13d61aaa
 ABSENT = 0
@@ -88,7 +89,7 @@ class TransformerLM(nn.Module):
         n_labels = sentence.shape[1]
         rows = sentence * n_labels + torch.arange(n_labels, device=sentence.device)
         table = (self.words + self.positions).flatten(0, 1)
-        return self.classifier(self.decoder.from_table(table, rows, image))
+        return self.classifier(self.decoder(look_up(table, rows), image))
 
     def read_blend(self, presence: Tensor, image: Regions) -> Tensor:
         """Logits for soft words: each is its present and absent vectors, mixed by `presence`."""
@@ -125,9 +126,6 @@ def language_model(labels: int, options: LanguageOptions, states: int = 3) -> nn
     return TransformerLM(labels, options, sees_image, options.word_order, states)
 
 # %% ../../../nbs/lib/models/heads/label2label.ipynb #0e4f9657
-_PACE = 60  # w must travel several units, and AdamW moves a weight by about its rate per step
-
-
 class Label2LabelOptions(LanguageOptions):
     mask_ratio: float = Field(0.1, ge=0, le=1)  # alpha, the share of words masked in training
     reveal_words: float = Field(0.0, ge=0, lt=1)  # the largest share of true labels shown
@@ -150,36 +148,46 @@ class Label2Label(AQN):
         self.mlm_weight = options.mlm_weight
 
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
-        """`known` (B, M) is 1 or 0 where the user knows a label, and replaces the guess there.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """Guess, mask and proofread. `known` has any labels that the user knows; see below."""
         image = self.to_regions(features)
         _, guesses = self.ask(image)
         sentence = (guesses > 0).long()
         if self.training:
             sentence = sentence.masked_fill(uniform_like(guesses) < self.mask_ratio, MASKED)
         if known is not None:
-            first_spelling = REVEALED if self.reveal else ABSENT
-            sentence = sentence.where(known.isnan(), first_spelling + (known > 0.5))
-        final = self.mlm(sentence, image)
-        if known is not None and self.relations is not None:
-            surprise = (known - guesses.detach().sigmoid()).nan_to_num()
-            final = final + _PACE * surprise @ self.relations
-        return {"aqn": guesses, "final": final}
+            return {"aqn": guesses, "final": answer_knowing(self, known, sentence, guesses, image)}
+        return {"aqn": guesses, "final": self.mlm(sentence, image)}
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        known = None
-        asked = targets
-        if self.reveal:
-            draws = uniform_like(targets)
-            # Each image's share is negative half of the time, and then nothing is shown.
-            share = self.reveal * (2 * uniform_like(targets[:, :1]) - 1)
-            shown = draws < share
-            known = targets.where(shown, torch.nan)
-            asked = targets.where(~shown, torch.nan)
+        known, asked = reveal_some(targets, self.reveal)
         logits = self(features, known)
         aqn_loss = self.bce(logits["aqn"], targets)
         mlm_loss = self.bce(logits["final"], asked)
         return aqn_loss + self.mlm_weight * mlm_loss
+
+# %% ../../../nbs/lib/models/heads/label2label.ipynb #b4bef347
+_PACE = 60  # w must travel several units, and AdamW moves a weight by about its rate per step
+
+
+def reveal_some(targets: Tensor, most: float) -> tuple[Tensor | None, Tensor]:
+    """The targets that are shown and those that are asked for, each NaN where the other is not."""
+    if not most:
+        return None, targets
+    draws = uniform_like(targets)
+    # Each image's share is negative half of the time, and then nothing is shown.
+    share = most * (2 * uniform_like(targets[:, :1]) - 1)
+    shown = draws < share
+    return targets.where(shown, torch.nan), targets.where(~shown, torch.nan)
+
+
+def answer_knowing(
+    head: Label2Label, known: Tensor, sentence: Tensor, guesses: Tensor, image: Regions
+) -> Tensor:
+    """The final logits, given `known` (B, M): 1, 0, or NaN for a label that is not known."""
+    first_spelling = REVEALED if head.reveal else ABSENT
+    sentence = sentence.where(known.isnan(), first_spelling + (known > 0.5))
+    final = head.mlm(sentence, image)
+    if head.relations is None:
+        return final
+    surprise = (known - guesses.detach().sigmoid()).nan_to_num()
+    return final + _PACE * surprise @ head.relations
