@@ -30,7 +30,7 @@ export: install
 	$(BIN)/ruff format --quiet nbs tests
 	$(BIN)/nbdev_clean
 	$(BIN)/nbdev_export
-	$(BIN)/python -c "from label2label.reporting.settings_page import *; print(settings_page())" > docs/settings.md
+	$(BIN)/python -c "from label2label.runs.settings_page import *; print(settings_page())" > docs/settings.md
 
 install: .venv/installed
 

@@ -7,8 +7,6 @@ __all__ = ['Kind', 'Settings', 'check_data', 'train', 'register', 'import_checkp
            'evaluate', 'compare', 'review', 'suggest', 'report', 'experiment', 'bench']
 
 # %% ../nbs/lib/api.ipynb #914cb718
-import json
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -17,26 +15,22 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from .data.labels.options import Columns, Labels, Place
 from .errors import UserError
+from .runs.request import TrainRequest, as_signature, folder_of_run
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from label2label.data.bit_depth import Range
+    from label2label.data.inputs import Known, Pictures
     from label2label.inference.destination import Destination
-    from label2label.inference.inputs import Known, Pictures
     from label2label.inference.model import Model, Names
     from label2label.inference.thresholds import Threshold
     from label2label.models.interface import Head
     from label2label.reporting.experiment import Experiment
-    from label2label.runs.folder import RunFolder
     from label2label.runs.run import Run
 
 Kind: TypeAlias = Literal["probability", "logit", "score"]
 Settings: TypeAlias = Mapping[str, object]
-
-
-def _folder(run: "RunFolder | Place") -> Path:
-    return Path(run) if isinstance(run, str | os.PathLike) else run.folder
 
 # %% ../nbs/lib/api.ipynb #15540626
 def check_data(
@@ -73,101 +67,24 @@ def check_data(
     found += label_warnings(table.labels, table.values, table.split)
     return {"columns": {}} | describe(table) | table.account | {"warnings": found}
 
-# %% ../nbs/lib/api.ipynb #174b1740
-def train(
-    dataset: Labels,
-    *,
-    method: str | None = None,
-    profile: str | None = None,
-    seed: int = 0,
-    settings: Settings | None = None,
-    pilot: bool = False,
-    images: Place | None = None,
-    unknown: int | None = None,
-    out: Place | None = None,
-    init: "Run | Place | None" = None,
-    teacher: "Run | Place | None" = None,
-    unlabelled: Place | Sequence[Place] = (),
-    executor: Settings | None = None,
-    track: str | None = None,
-    **columns: Any,
-) -> "Run":
-    """Train one run, resume it, or return it if it is finished.
-
-    `dataset` is a data set's name, a label file, a folder or a DataFrame. For your own data,
-    `images` is the folder of the images, and `unknown` says whether 0 or -1 means unknown. With
-    `pilot`, training goes on without the images that are missing. `init` is a run to continue
-    from. `method` is by default that run's, or else label2label (fc for `small`). `teacher` is a
-    run to distil, and `unlabelled` has folders of images for it to label. `executor` shares the
-    feature pass among workers, as in `report`. `track` names a tracker for the curves, such as
-    "tensorboard".
-
-    Args:
-        profile: A profile's name.
-        seed: The seed of all that is random in the run.
-        settings: Changes to the profile's settings.
-        out: The run's folder; by default, one below LABEL2LABEL_RUNS. `{n}` in its name stands for
-            the first number from 2 on whose folder is free, or holds this very run.
-    """
-    from label2label.data.checks import label_warnings
-    from label2label.data.registry import load_dataset
-    from label2label.data.table import WITHDRAWN
+# %% ../nbs/lib/api.ipynb #24ad0860
+def train(dataset: Labels, **options: Any) -> "Run":
+    """Train one run, resume it, or return it if it is finished."""
+    from label2label.data.labels.own_images import reading_in_words
     from label2label.progress import say
 
-    if unlabelled and not teacher:
-        raise UserError("Unlabelled images need a model to label them. Give --teacher RUN too.")
-    table = load_dataset(dataset, pilot, images, unknown, **columns)  # a mistake need not wait
-    if table.reading.get("columns"):
-        from label2label.data.labels.own_images import reading_in_words
-
+    request = TrainRequest.of(dataset, **options)
+    table = request.read_table()  # before torch is imported, so that a mistake need not wait
+    if table.is_own:
         say(reading_in_words(table))
 
-    from label2label.analysis.parents import note_parent
-    from label2label.analysis.students import teacher_in_words
-    from label2label.fitting.continuing import continued_table
-    from label2label.fitting.request import TrainRequest, resolve
-    from label2label.fitting.runner import get_run, holds, locate
-    from label2label.inference.inputs import image_paths
-    from label2label.runs.run import Run
+    from label2label.analysis.training import train_as_requested
 
-    user_settings = dict(settings or {})
-    if executor:
-        user_settings["executor"] = json.dumps(dict(executor))
-    if track:
-        user_settings["track"] = track
-    request = TrainRequest(
-        method=method,
-        profile=profile,
-        seed=seed,
-        settings=user_settings,
-        init=Run(_folder(init)) if init else None,
-        teacher=Run(_folder(teacher)) if teacher else None,
-        unlabelled=tuple(image_paths(unlabelled)) if unlabelled else (),
-    )
-    table, earlier_test_rows = continued_table(table, request.init, request.teacher)
-    if table.reading:
-        for problem in label_warnings(table.labels, table.values, table.split):
-            warnings.warn(problem, stacklevel=2)
-    spec = resolve(request, table)
-    run = locate(spec, table, Path(out) if out else None)
-    if holds(run, spec, table) and run.is_finished(False) and run.has_weights():
-        say(
-            f"Reusing {run.folder}, which was trained with this data, these settings and this code."
-        )
-    run = get_run(spec, table, run.folder)
-    if "needs" in run.identity:
-        say(f"To load this run elsewhere, you need {run.identity['needs']}.")
-    if os.environ.get("RANK", "0") != "0":
-        return run
+    return train_as_requested(request, table)
 
-    # Confirming a label changes no result, and so no key.
-    run.add_answers(answer for answer in table.answers if answer.value != WITHDRAWN)
-    if request.init:
-        compared_rows = earlier_test_rows if spec.runtime.score_test else earlier_test_rows[:0]
-        note_parent(run, request.init, table, compared_rows)
-    if request.teacher:
-        say(teacher_in_words(run, spec, table))
-    return run
+
+train.__signature__ = as_signature()  # type: ignore[attr-defined]
+train.__doc__ = f"{train.__doc__}\n\n" + str(TrainRequest.__doc__).partition("\n\n")[2]
 
 # %% ../nbs/lib/api.ipynb #0b8f197f
 def register(name: str, head: "type[Head]") -> None:
@@ -203,7 +120,7 @@ def load(
     """
     from label2label.inference.loading import load_model
 
-    return load_model(_folder(run), precision, runtime, value_range)
+    return load_model(folder_of_run(run), precision, runtime, value_range)
 
 
 def _destination(out: Place | None, format: str | None, overwrite: bool) -> "Destination | None":
@@ -258,7 +175,7 @@ def predict(
         if precision or runtime or value_range:
             raise UserError("This model is loaded already. Give those options to `load`.")
         return predict_with(lambda: run, None, images, request, destination, executor or {})
-    path = _folder(run)
+    path = folder_of_run(run)
     loader = partial(load_model, path, precision, runtime, value_range)
     return predict_with(loader, path, images, request, destination, executor or {})
 
@@ -350,7 +267,7 @@ def evaluate(
     from label2label.analysis.evaluate import evaluate_files
     from label2label.runs.folder import RunFolder
 
-    folder = RunFolder(_folder(run)) if run else None
+    folder = RunFolder(folder_of_run(run)) if run else None
     return evaluate_files(scores, labels, kind, split, top_k, unknown, folder, threshold, **columns)
 
 
@@ -402,10 +319,10 @@ def review(
     """
     from label2label.reporting.review_page import write_review
 
-    page = Path(out or _folder(run) / "review.html")
+    page = Path(out or folder_of_run(run) / "review.html")
     reading = Columns.of(columns).given() | ({} if unknown is None else {"unknown": unknown})
     names = [only] if isinstance(only, str) else list(only)
-    write_review(_folder(run), page, labels, images, names, reading, overwrite)
+    write_review(folder_of_run(run), page, labels, images, names, reading, overwrite)
     return page
 
 
@@ -433,7 +350,7 @@ def suggest(
 
     if out:
         check_suggestions_file(Path(out), overwrite)
-    own = Run(_folder(run))
+    own = Run(folder_of_run(run))
     model = Trained.of(own)
     chosen = suggestions(own, model, images, count)
     if out:
@@ -462,47 +379,39 @@ def experiment(
     baseline: str | None = None,
     *,
     seeds: int | Sequence[int] = 3,
-    profile: str | None = None,
-    settings: Settings | None = None,
     split: Literal["val", "test"] = "val",
     metric: str | None = None,
     from_records: bool = False,
-    pilot: bool = False,
-    executor: Settings | None = None,
     out: Place | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> "Experiment":
     """Train each of `rows` with each seed, and judge it against the row `baseline`.
 
-    A row is written as "aqn", or with a name and settings as "mine=label2label mask_ratio=0.3". A
-    mapping from names to methods, or to {"method": ..., **settings}, does too. The baseline is by
-    default the first row. `seeds` lists them, or says how many. `settings` go to every row. With
-    `from_records`, the package's records stand in for the runs that they cover. The test split is
-    scored only with `split="test"`. The report is written below `out`.
-
     Args:
         dataset: A data set's name, a label file, a folder or a DataFrame.
-        profile: A profile's name.
+        rows: Each is written as "aqn", or with a name and settings as "mine=label2label
+            mask_ratio=0.3". A mapping from names to methods, or to {"method": ..., **settings},
+            does too.
+        baseline: A row's name. By default, the first.
+        seeds: The seeds, or how many.
+        split: The test split is scored only if you ask for it.
         metric: The metric to judge by. By default, the data set's main one.
-        pilot: Whether to go on without the images that are missing.
-        executor: The settings of the workers, such as `{"workers": 4}`.
+        from_records: Let the package's records stand in for the runs that they cover.
+        out: The folder for the report.
+        options: Those of `train`, such as `profile` and `settings`. They go to every row.
     """
     from label2label.experiments.own_rows import parse_rows
     from label2label.experiments.study import Study
     from label2label.reporting.experiment import run_experiment
 
     seed_list = tuple(range(seeds)) if isinstance(seeds, int) else tuple(seeds)
-    how_to_read = {name: value for name, value in reading.items() if value is not None}
     study = Study(
-        dataset,  # type: ignore[arg-type]
-        profile,
-        len(seed_list),
-        how_to_read | dict(settings or {}),
-        pilot,
-        from_records,
+        dataset,
+        seeds=len(seed_list),
+        from_records=from_records,
         train_missing=True,
-        executor=dict(executor or {}),
-        out=Path(out) if out else None,
+        out=out,
+        **options,
     )
     return run_experiment(study, parse_rows(rows, seed_list, split), baseline, metric)
 

@@ -14,7 +14,7 @@ from support import ROOT, blocks, command, tool
 import label2label
 from label2label.data import manifests, registry
 from label2label.models.registry import installed_methods
-from label2label.reporting.settings_page import settings_page
+from label2label.runs.settings_page import settings_page
 
 
 def register(path, table, statement, line):

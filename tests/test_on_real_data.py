@@ -11,7 +11,7 @@ import label2label
 from label2label.data.registry import load_dataset
 from label2label.data.splits import first_drawn
 from label2label.evaluation.metrics import threshold_metrics
-from label2label.fitting.request import TrainRequest, resolve
+from label2label.fitting.resolving import TrainRequest, resolve
 from label2label.fitting.runner import get_run
 
 pytestmark = pytest.mark.slow

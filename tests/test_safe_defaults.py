@@ -17,7 +17,7 @@ from label2label.data.face_framing import find_faces, frame_face
 from label2label.data.registry import load_dataset
 from label2label.data.vectors import label_vectors
 from label2label.files import change_stamp
-from label2label.fitting.request import TrainRequest, resolve
+from label2label.fitting.resolving import TrainRequest, resolve
 from label2label.models.registry import METHODS
 from label2label.runs.profiles import IMAGE_TEXT, PROFILES
 

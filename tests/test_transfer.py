@@ -13,7 +13,7 @@ from support import command, tool
 import label2label
 from label2label import UserError
 from label2label.data.registry import load_dataset
-from label2label.fitting.request import own_size
+from label2label.fitting.resolving import own_size
 from label2label.models.backbones import Backbone, BackboneOptions
 from label2label.runs.spec import specify
 from label2label.training import feature_cache as features

@@ -17,12 +17,12 @@ from torch.nn import functional as F
 
 from ..data.copies.search import new_pictures
 from ..data.image_names import name_below
+from ..data.inputs import Pictures, image_paths
 from ..data.sparse import count as count_values
 from ..data.splits import first_drawn
 from ..data.table import LabelTable
 from ..errors import UserError
 from ..files import content_hashes
-from ..inference.inputs import Pictures, image_paths
 from ..inference.trained import Trained
 from ..models.transfer.head import Transfer
 from ..progress import say

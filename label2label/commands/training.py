@@ -17,21 +17,21 @@ from typer import Argument, Option
 from .. import api
 from label2label.commands.options import (
     Dataset,
-    Executor,
     Images,
     Json,
     Overwrite,
     Pilot,
-    Profile,
     Set,
+    as_keywords,
     reads_labels,
     show,
+    takes_request,
 )
-from ..errors import UserError, some
+from ..errors import UserError
 from ..key_values import key_values
 
 if TYPE_CHECKING:
-    from label2label.runs.folder import RunFolder
+    pass
 
 # %% ../../nbs/lib/commands/training.ipynb #82075e49
 def _in_words(files: dict[str, Any]) -> str:
@@ -65,102 +65,34 @@ def check(
     for problem in problems:
         warnings.warn(problem, stacklevel=1)
 
-# %% ../../nbs/lib/commands/training.ipynb #c32c1b6a
-def _beside_the_parent(comparison: dict[str, Any] | None) -> dict[str, Any]:
-    """Lines with a continued run's figures and its parent's, on the parent's test images."""
-    if not comparison:
-        return {}
-    lines = {"earlier_test_images": comparison["images"]}
-    for name in "error", "mAP", "macro_f1":
-        ours = comparison["run"].get(name)
-        parents = comparison["parent"].get(name)
-        if ours is not None and parents is not None:
-            lines[f"earlier_test_{name}"] = f"{ours:.2f} (its parent: {parents:.2f})"
-    return lines
+# %% ../../nbs/lib/commands/training.ipynb #8ed5d344
+#| export
 
-
-def _result_of(run: "RunFolder", tested: bool) -> dict[str, Any]:
-    """The lines that `train` ends with. The figures of the tags that ship come first."""
-    from label2label.analysis.evaluate import summary_of
-
-    record = run.record
-    split = "test" if tested else "validation"
-    summary = summary_of(run, tested)
-    lines = {
-        "run": run.folder,
-        "data": record["data"]["title"],
-        "profile": record["spec"]["profile"],
-        "images_left_out": record["data"]["missing_images"],
-        "split": split,
-    }
-    if summary.of_tags:
-        lines["macro_f1_of_tags"] = summary.of_tags["macro_f1"]
-        lines["precision_of_all_tags"] = summary.of_tags["precision_of_all_tags"]
-        lines["recall_of_all_tags"] = summary.of_tags["recall_of_all_tags"]
-        silent = summary.never_tagged
-        lines["labels_that_never_fire"] = f"{len(silent)}: {some(silent, 40)}" if silent else 0
-    figures = run.metrics if tested else record["validation"]
-    if "error" in figures:
-        lines["threshold_of_the_rest"] = 0.5
-    lines |= figures
-    lines |= {f"majority_baseline_{name}": value for name, value in summary.baseline.items()}
-    taught = record.get("teacher", {}).get(split, {})
-    lines |= {f"teacher_{name}": taught[name] for name in ("error", "mAP") if name in taught}
-    if tested:
-        lines |= _beside_the_parent(run.parent_comparison())
-    return lines
-
-# %% ../../nbs/lib/commands/training.ipynb #ea2f4f39
-@reads_labels
+# %% ../../nbs/lib/commands/training.ipynb #ccc5de7c
+@takes_request
 def train(
     dataset: Dataset,
     method: Annotated[
         str | None, Option(help="See docs/methods.md. Default: label2label; fc for small.")
     ] = None,
-    profile: Profile = None,
     seed: int = 0,
-    images: Images = None,
-    settings: Set = None,
-    pilot: Pilot = False,
     out: Annotated[
         Path | None, Option(help="The run's folder. Default: under LABEL2LABEL_RUNS.")
     ] = None,
-    init: Annotated[Path | None, Option(metavar="RUN", help="Continue from this run.")] = None,
-    teacher: Annotated[
-        Path | None, Option(metavar="RUN", help="Distil this run; the profile is then small.")
-    ] = None,
-    unlabelled: Annotated[
-        list[Path] | None, Option(metavar="FOLDER", help="Images for the teacher to label.")
-    ] = None,
-    executor: Executor = None,
-    track: Annotated[
-        str | None, Option(metavar="NAME", help="Log the curves to tensorboard, wandb, mlflow, ...")
-    ] = None,
-    **reading: Any,
+    as_json: Annotated[bool, Option("--json", help="Print every metric, as JSON.")] = False,
+    **options: Any,
 ) -> None:
     """Train one run, resume it, or return it if it is finished."""
-    chosen = key_values(settings)
-    run = api.train(
-        dataset,
-        method=method,
-        profile=profile,
-        seed=seed,
-        settings=chosen,
-        pilot=pilot,
-        images=images,
-        out=out,
-        init=init,
-        teacher=teacher,
-        unlabelled=unlabelled or (),
-        executor=key_values(executor),
-        track=track,
-        **reading,
-    )
+    keywords = as_keywords(options)
+    run = api.train(dataset, method=method, seed=seed, out=out, **keywords)
     if os.environ.get("RANK", "0") == "0":  # one of several processes speaks
-        show(_result_of(run, tested=run.is_finished() and chosen.get("score_test", True)))
+        from label2label.analysis.result import all_figures, in_brief
+
+        tested = run.is_finished() and keywords.get("settings", {}).get("score_test", True)
+        show(all_figures(run, tested) if as_json else in_brief(run, tested), as_json)
 
 # %% ../../nbs/lib/commands/training.ipynb #ab8a24f7
-@reads_labels
+@takes_request
 def experiment(
     context: typer.Context,
     dataset: Dataset,
@@ -169,18 +101,13 @@ def experiment(
     ],
     baseline: Annotated[str | None, Option(help="A row's name. Default: the first.")] = None,
     seeds: Annotated[list[int] | None, Option(metavar="SEED ...", help="Default: 0 1 2.")] = None,
-    profile: Profile = None,
-    settings: Set = None,
     split: Annotated[str, Option(help="val, or test once you have finished choosing.")] = "val",
     metric: Annotated[str | None, Option(help="Default: the data set's main one.")] = None,
     from_records: Annotated[
         bool, Option("--from-records", help="Train only what the package has no record of.")
     ] = False,
-    pilot: Pilot = False,
-    images: Images = None,
-    executor: Executor = None,
     out: Annotated[Path | None, Option(help="The folder for reports. Default: reports/.")] = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Compare methods or settings of your own with a baseline, and give each a verdict."""
     for word in context.args:
@@ -191,16 +118,11 @@ def experiment(
         rows,
         baseline,
         seeds=[*seeds, *map(int, context.args)] if seeds else 3,
-        profile=profile,
-        settings=key_values(settings),
         split=split,  # type: ignore[arg-type]
         metric=metric,
         from_records=from_records,
-        pilot=pilot,
-        executor=key_values(executor),
         out=out,
-        images=images and str(images),
-        **reading,
+        **as_keywords(options),
     )
     print(result)
 
@@ -214,7 +136,7 @@ def import_(
     print(api.import_checkpoint(checkpoint, out, settings=key_values(settings)).folder)
 
 # %% ../../nbs/lib/commands/training.ipynb #3b73da95
-@reads_labels
+@takes_request
 def report(
     notebooks: Annotated[
         list[str] | None, Argument(help="Numbers, names or paths. Default: all.")
@@ -222,7 +144,6 @@ def report(
     dataset: Annotated[
         str | None, Option(help="A name or a label file. Default: toy, which is synthetic.")
     ] = None,
-    profile: Profile = None,
     seeds: Annotated[
         int | None, Option(help="How many seeds. Default: 1, or from records all.")
     ] = None,
@@ -232,34 +153,20 @@ def report(
     train_missing: Annotated[
         bool, Option("--train-missing", help="With --from-records: train what has no record.")
     ] = False,
-    pilot: Pilot = False,
-    settings: Set = None,
     parameters: Annotated[
         list[str] | None,
         Option("--parameter", "-p", metavar="KEY=VALUE", help="A notebook's own parameter."),
     ] = None,
-    executor: Executor = None,
     out: Annotated[Path | None, Option(help="Default: reports/.")] = None,
     overwrite: Overwrite = False,
-    images: Images = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Train what a report needs, and write it as HTML and JSON."""
-    told = {name: value for name, value in reading.items() if value is not None}
-    if images:
-        told["images"] = str(images)
-    told |= key_values(settings)
-    further = {"settings": told or None, "executor": key_values(executor) or None}
-    further |= key_values(parameters)
-    api.report(
-        *notebooks or [],
-        dataset=dataset,
-        profile=profile,
-        seeds=seeds,
-        out=out,
-        overwrite=overwrite,
-        from_records=from_records or None,
-        train_missing=train_missing or None,
-        pilot=pilot or None,
-        **further,
-    )
+    given = {
+        "dataset": dataset,
+        "seeds": seeds,
+        "from_records": from_records or None,
+        "train_missing": train_missing or None,
+    }
+    given |= as_keywords(options) | key_values(parameters)
+    api.report(*notebooks or [], out=out, overwrite=overwrite, **given)

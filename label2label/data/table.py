@@ -109,6 +109,12 @@ class LabelTable:
         """The row numbers of one split."""
         return np.flatnonzero(self.split == split)
 
+    def sample(self, split: str, size: int) -> np.ndarray:
+        """A fixed random sample of one split's rows, each from another group."""
+        rows = self.rows(split)
+        _, firsts = np.unique(self.groups[rows], return_index=True)
+        return np.random.default_rng(0).permutation(rows[firsts])[:size]
+
     def paths(self, rows: np.ndarray | slice = slice(None)) -> list[Path]:
         """The image files of `rows`."""
         return [self.root / image for image in self.images[rows]]

@@ -30,7 +30,7 @@ from .ranking import Pointing, Scores, rank
 # %% ../../nbs/lib/evaluation/summary.ipynb #c73e26fe
 METRICS_REVISION = 1  # raise it when a metric is mended: finished runs are then scored again
 PEAKS = ("x", "y")  # outputs that are places, and not scores
-_WITH_INTERVALS = re.compile(r"(g?zsl_)?(error|mA|accuracy|f1_per_image|mAP|f1@\d+)")
+_WITH_INTERVALS = re.compile(r"(?!.*(left_out|localization|labels_recalled|attribute_accuracy)).*")
 
 
 def rounded(value: Any, digits: int = 4) -> Any:

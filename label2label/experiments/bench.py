@@ -21,7 +21,7 @@ from torch import Tensor, nn
 
 from ..data.manifests import read_manifest
 from .complexity import any_pixels
-from .timing import take_turns
+from .timing import take_turns, with_stock_layers
 from ..inference.onnx.graph import quantise, to_onnx
 from ..inference.onnx.runtimes import installed, need, open_session
 from ..models.interface import LabelSpace
@@ -46,7 +46,7 @@ def _plain(
     layout: torch.memory_format,
 ) -> dict[str, Callable]:
     """A training step and a prediction, as anyone would write them."""
-    trained = copy.deepcopy(network).train()
+    trained = with_stock_layers(network).train()
     pixels = pixels.contiguous(memory_format=layout)
     trained.to(memory_format=layout)
     learning = [parameter for parameter in trained.parameters() if parameter.requires_grad]
@@ -68,7 +68,7 @@ def _exported(network: Network, pixels: Tensor, bf16: bool, folder: Path) -> dic
     """A prediction by each runtime: of the plain network, of the export, and of that in int8."""
     frames = pixels.permute(0, 2, 3, 1).contiguous().numpy()
     size = (pixels.shape[2], pixels.shape[3])
-    need("onnx").save(to_onnx(network, size, fast=False), folder / "stock.onnx")
+    need("onnx").save(to_onnx(with_stock_layers(network), size, fast=False), folder / "stock.onnx")
     need("onnx").save(to_onnx(network, size), folder / "export.onnx")
     quantise(folder / "export.onnx", folder / "int8.onnx", [frames[:4]])
     ways = {runtime: (runtime, "fp32") for runtime in installed()}
@@ -127,7 +127,9 @@ def benchmark(
         "infer": predict_batches(network, repeat(pixels), dtype).__next__,
         "head": predict_batches(network.head, repeat(features), torch.float32).__next__,
     }
-    contenders["plain"]["head"] = partial(_predict, network.head, features, torch.float32)
+    contenders["plain"]["head"] = partial(
+        _predict, with_stock_layers(network.head), features, torch.float32
+    )
 
     if exported and device.type == "cpu" and find_spec("onnxscript") and installed():
         with tempfile.TemporaryDirectory() as folder:

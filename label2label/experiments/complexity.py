@@ -19,15 +19,12 @@ from torch import Tensor, nn
 
 from ..data.manifests import read_manifest
 from ..data.table import SPLITS, LabelTable
-from .rows import Planner, Row
-from .tagging_rows import COSTED
-from .timing import flops, peak_bytes, take_turns
+from .timing import flops, peak_bytes, take_turns, with_stock_layers
 from ..models.backbones import Backbone
 from ..models.interface import LabelSpace
 from ..models.network import Network
-from ..models.registry import head_type
+from ..models.registry import METHODS, head_type
 from ..models.running import autocast, predict_batches, prediction_copy, training_copy
-from ..runs.released_code import RELEASED_CODE
 from ..runs.spec import RunSpec, specify
 from label2label.training.hardware import (
     choose_dtype,
@@ -93,11 +90,11 @@ def _cost(
     shapes = copy.deepcopy(network).to("meta").eval()
     blank = inputs.to("meta")
     fast_copy = prediction_copy(shapes)
-    fast_copy(blank)  # what does not depend on the image is computed in the first call only
+    plain = with_stock_layers(shapes).to("meta")
     work = flops(lambda: fast_copy(blank))
     cost: dict[str, float | None] = {
         "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "plain_gflop": flops(lambda: shapes(blank)) / batch / 1e9,
+        "plain_gflop": flops(lambda: plain(blank)) / batch / 1e9,
         "gflop": work / batch / 1e9,
     }
     not_run = cost | dict.fromkeys(("train_gflop", "memory_mib", "train_ms", "predict_ms"))
@@ -225,31 +222,36 @@ class Measurement(NamedTuple):
     digits: int
 
 
-def is_quick(planner: Planner) -> bool:
-    """Whether the reports of `planner` only show that the code runs."""
-    return planner.dataset == "toy" or planner.profile == "smoke"
+def is_quick(dataset: str, profile: str | None) -> bool:
+    """Whether a report only shows that the code runs."""
+    return dataset == "toy" or profile == "smoke"
 
 
-_OF_THE_PAPERS = [method for method in RELEASED_CODE if method != "ml_decoder"]
+_TABLE_2: dict[str, tuple[str, dict[str, Any]]] = {
+    "LESA (M=1)": ("lesa", {"attentions": 1}),
+    "LESA (M=10)": ("lesa", {}),
+    "One attention per label": ("attention_per_label", {}),
+    "CNN-RNN": ("cnn_rnn", {}),
+}
 
 
 def cost_measurements(
-    planner: Planner, label_counts: list[int] | None = None, grid_sides: list[int] | None = None
+    dataset: str,
+    profile: str | None,
+    settings: dict[str, Any] | None = None,
+    label_counts: list[int] | None = None,
+    grid_sides: list[int] | None = None,
 ) -> tuple[Measurement, Measurement]:
-    """The two measurements of report 09: every method's costs, and LESA's Table 2.
-
-    Args:
-        planner: What turns a row into its runs.
-        label_counts: The numbers of labels to try.
-        grid_sides: The sides of the grids to try.
-    """
-    quick = is_quick(planner)
-    labels = read_manifest(planner.dataset).labels
+    """The two measurements of report 09: every method's costs, and LESA's Table 2."""
+    quick = is_quick(dataset, profile)
+    labels = read_manifest(dataset).labels
     counts = label_counts or ([40, 160] if quick else [40, 160, 640, 2560, 7186])
     sides = grid_sides or ([4, 8] if quick else [4, 8, 14, 28])
-    specs = [planner.spec(Row(method)) for method in _OF_THE_PAPERS]
+    of_the_papers = [method for method in METHODS if method != "ml_decoder"]
+    specs = [specify(dataset, method, profile, 0, settings) for method in of_the_papers]
     heads = {
-        n: specify("nuswide", row.method, "paper", 0, row.settings) for n, row in COSTED.items()
+        name: specify("nuswide", method, "paper", 0, own)
+        for name, (method, own) in _TABLE_2.items()
     }
     shape, rounds = ((32, 64, 4, 4), 3) if quick else ((32, 512, 14, 14), 15)
     every = [[spec.plan for spec in specs], counts, sides, REVISION]

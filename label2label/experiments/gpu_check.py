@@ -25,7 +25,6 @@ from ..evaluation.summary import rounded
 from .bench import benchmark
 from .complexity import cost_measurements
 from .records import measurement_path
-from .rows import Planner
 from ..files import assets, write_json
 from ..fitting.runner import get_run
 from ..models.registry import METHODS
@@ -117,7 +116,7 @@ def check(out: Path, profile: str = "paper") -> None:
     result = benchmark(7, profile, exported=False)
     write_json(out / "benchmarks" / "gpu.json", result)
     say(f"Training is {result['train_speedup']:.1f} times the plain code on {result['device']}.")
-    for kind, subject, measure, digits in cost_measurements(Planner("lfwa", profile, 1, {})):
+    for kind, subject, measure, digits in cost_measurements("lfwa", profile):
         path = out / "records" / "lfwa" / measurement_path(kind, subject)
         write_json(path, rounded(measure(), digits), indent=None)
         say(f"Wrote {path}")

@@ -120,7 +120,9 @@ def _difference(run: Run, spec: RunSpec) -> str:
     if stored.get("code", "") != spec.code:
         return f"other code for the method {spec.method}"
     theirs, ours = (
-        {"seed": each.seed} | each.recipe.model_dump() | each.options.model_dump()
+        {"seed": each.seed, "precision": each.precision or "auto"}
+        | each.recipe.model_dump()
+        | each.options.model_dump()
         for each in (RunSpec.from_json(stored), spec)
     )
     differing = [f"{name}={value}" for name, value in theirs.items() if value != ours[name]]
@@ -240,6 +242,7 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
     tune(accelerator.device, spec.runtime.precision)
     dtype = scoring_dtype(spec.runtime.precision, accelerator.device)
     test = None
+    identity = _identity(spec, table)
     table = spec.as_split(table)
     seen = table.with_labels(table.seen(spec.recipe.zero_shot))
     validation, scores = (
@@ -263,6 +266,6 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
         "validation": validation,
         "test": test,
     }
-    write_json(run.files.record, _identity(spec, table) | results | taught, indent=None)
+    write_json(run.files.record, identity | results | taught, indent=None)
     for path in run.files.of_training():
         path.unlink()

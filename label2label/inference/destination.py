@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..data.inputs import Named
 from ..errors import UserError, unknown
 from ..files import writing
-from .inputs import Named
 from .sidecars import SIDECAR_FORMATS, as_keywords
 from .writing import FILE_FORMATS, Prediction, may_be_predictions
 from ..outputs import check_output, output

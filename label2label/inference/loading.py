@@ -15,10 +15,10 @@ from typing import Any
 import pandas as pd
 
 from ..data.bit_depth import Range, parse_range
+from ..data.inputs import Named, Pictures, named_images
 from ..errors import UserError, unknown
 from ..hub import BUILDING_MODELS
 from .destination import Destination
-from .inputs import Named, Pictures, named_images
 from .model import Model, Names, Predictions, PredictRequest, check_names
 from .onnx.exported import Exported, read_metadata
 from .onnx.runtimes import RUNTIMES

@@ -18,10 +18,10 @@ import pandas as pd
 
 from ..data.image_cache import try_decoding
 from ..data.images import Framing
+from ..data.inputs import Known, Named, Picture, Pictures, known_cells, named_images
 from ..data.sparse import batched
 from ..data.table import choice_places
 from ..errors import MOST_LABELS, UserError, check_limit
-from .inputs import Known, Named, Picture, Pictures, known_cells, named_images
 from label2label.inference.thresholds import (
     Parsed,
     Threshold,

@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from ..data.inputs import Named
 from ..errors import UserError
 from ..files import change_stamp, content_digest, fingerprint
-from .inputs import Named
 from .model import Model, Names, Predictions, PredictRequest
 from ..jobs import map_shards
 from ..runs.folder import RunFiles

@@ -116,8 +116,14 @@ def head_for(backbone: nn.Module, method: str, labels: LabelSpace, options: Opti
     Args:
         backbone: The backbone, which gives the number of channels.
     """
-    if method not in OPEN_VOCABULARY or dict(options)["vectors"] != "backbone":
+    ours = nearest_of_ours(method)
+    if ours not in OPEN_VOCABULARY or dict(options)["vectors"] != "backbone":
         return head_type(method)(labels, backbone.channels, options)
+    if method != ours:
+        raise UserError(
+            f"With vectors=backbone, {ours} is another class, {OPEN_VOCABULARY[ours].__name__}, "
+            f"and your {method} would not run. Set vectors=sentence, or choose another profile."
+        )
     pooling = pooling_of(backbone)
     if not pooling:
         raise UserError("vectors=backbone needs SigLIP as the backbone.")

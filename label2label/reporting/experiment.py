@@ -10,19 +10,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from ..errors import UserError, unknown
 from ..evaluation.verdicts import survive_holm
-from ..experiments.own_rows import on_validation, refuse_unusable_settings
+from ..experiments.own_rows import differences, on_validation
 from ..experiments.rows import Claim, Comparison, Row
 from ..experiments.study import Results, Study
-from ..files import assets
 from ..models.registry import head_type
-from .claims import judge, seed_table
+from .index import check_index
 from .page import to_latex
 from .plots import plot_gaps, plot_learning
 from .report import Report
+from .section import Section
 from .tables import main_metric, metric_name, resolve, values
 
 # %% ../../nbs/lib/reporting/experiment.ipynb #aa745add
@@ -102,7 +104,7 @@ def run_experiment(
     baseline = baseline or next(iter(rows))
     if baseline not in rows:
         raise unknown("baseline", baseline, rows)
-    refuse_unusable_settings(study, rows)
+    study.refuse_unusable_settings(list(rows.values()))
     baseline_plan = study.spec(rows[baseline]).plan
     for name, row in rows.items():
         if name != baseline and study.spec(row).plan == baseline_plan:
@@ -111,10 +113,15 @@ def run_experiment(
     first = rows[baseline]
     split = "test" if first.settings["score_test"] else "validation"
     described = {name: {"method": row.method} | row.settings for name, row in rows.items()}
-    variant = {"rows": described, "baseline": baseline, "seeds": first.seeds, "metric": metric}
-    report = Report("13_experiment", study, variant)
-    report.notebook = assets() / "nbs" / "13_experiment.ipynb"
-    report.plan(list(rows.values()))
+    check_index(study.folder)
+    report = Report("13_experiment")
+    report.study = study
+    report.changed = {
+        "rows": described,
+        "baseline": baseline,
+        "seeds": first.seeds,
+        "metric": metric,
+    }
     results = study.run(rows.values())
     covers_images = True
     if split == "validation":
@@ -122,21 +129,27 @@ def run_experiment(
 
     metric = _choose_metric(study, results, metric)
     comparison = Comparison(dict(rows))
-    claims = [
-        Claim(f"{name} beats {baseline}", comparison, name, baseline, metric=metric)
-        for name in rows
-        if name != baseline
-    ]
-    verdicts = judge(study, results, claims)
-    verdicts["Holm"] = [
-        "yes" if passes else "no" for passes in survive_holm(verdicts["p"].tolist())
-    ]
-    seeds = seed_table(study, results, claims)
-    table = _means(rows, results, metric)
+    report.verdict_rules = _caption(split, covers_images)
+    others = [name for name in rows if name != baseline]
+    for name in others:
+        claim = Claim(f"{name} beats {baseline}", comparison, name, baseline, metric=metric)
+        report.judge(study, [claim], results)
+    verdicts = report.verdicts
+    verdicts["Holm"] = np.where(survive_holm(verdicts["p"].tolist()), "yes", "no")
+    report._verdicts = dict(list(verdicts.groupby("Claim", sort=False)))  # type: ignore[arg-type]
 
-    report.verdicts(verdicts, _caption(split, covers_images), seeds, split)
+    table = _means(rows, results, metric)
     report.table("rows", table, f"Means over the seeds, in percent, on the {split} split.")
+    differing = [
+        {"Row": name, "Setting": setting, "Its value": str(own), "The baseline's": str(theirs)}
+        for name in others
+        for setting, (own, theirs) in differences(study, rows[name], first).items()
+    ]
+    caption = "Every setting in which a row differs from the baseline. A profile may set some."
+    report.table("differences", pd.DataFrame(differing), caption)
     report.figure("gaps", plot_gaps(verdicts), "Each row against the baseline.")
-    curves = plot_learning({name: results[row] for name, row in rows.items()})
+    curves = plot_learning(Section(study, comparison, results, report.judge))
     report.figure("curves", curves, "A line for each seed. Losses of two methods do not compare.")
-    return Experiment(table, seeds, verdicts, report.save(), split)
+    parts = [report.shown.get(name, "") for name in ("rows", "differences", "gaps", "curves")]
+    page = report.write("An experiment", Markup().join(parts))
+    return Experiment(table, report.seeds, verdicts, page, split)

@@ -22,6 +22,7 @@ from ..errors import some
 from ..outputs import PAGE_MARK, check_output, output
 from ..progress import say
 from . import review_parts as parts
+from .budget import cautions, describe_budget, describe_data
 from .explorer import by_urgency, explorer
 from label2label.reporting.page import (
     fragment,
@@ -33,7 +34,6 @@ from label2label.reporting.page import (
     to_csv,
     with_contents,
 )
-from .report import cautions, describe_budget, describe_data
 from ..runs.run import Run
 
 # %% ../../nbs/lib/reporting/review_page.ipynb #d2f945a5

@@ -6,7 +6,6 @@
 __all__ = ['Recipe', 'Runtime']
 
 # %% ../../nbs/lib/runs/settings.ipynb #c898ca69
-import json
 import math
 import re
 from typing import Annotated, Any, Literal, Self
@@ -157,7 +156,7 @@ class Recipe(BackboneOptions):
 
 
 class Runtime(Options):
-    """The settings that change how a run is computed, and not its result."""
+    """The settings that say how a run is computed. Only `precision` can change its result."""
 
     # Of training; auto takes the quickest that the device has.
     precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
@@ -170,9 +169,4 @@ class Runtime(Options):
     track: str | None = None  # set by --track: where the curves are logged, such as tensorboard
     init_from: str | None = None  # set by --init: the folder of that run
     teacher_from: str | None = None  # set by --teacher: the folder of that run
-    executor: str | None = None  # set by --executor: as JSON, who computes the cached features
-
-    @property
-    def workers(self) -> dict[str, Any]:
-        """`executor` as a dictionary."""
-        return json.loads(self.executor or "{}")
+    executor: dict[str, Any] = {}  # set by --executor: who computes the cached features

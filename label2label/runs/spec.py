@@ -7,7 +7,7 @@ __all__ = ['TRAINER_REVISION', 'RunSpec', 'specify']
 
 # %% ../../nbs/lib/runs/spec.ipynb #3d074f87
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,7 +30,7 @@ from ..models.registry import all_methods, head_for, head_type
 from ..models.transfer.head import Transfer
 from ..models.transfer.tagger import pooling_of
 from .older_formats import departures, first_defaults
-from .profiles import Settings, default_profile, profile_settings
+from .profiles import Profile, Settings, default_profile, facts_of, read_profile
 from .released_code import code_of
 from .settings import Recipe, Runtime
 from .split import split_of_run
@@ -52,6 +52,7 @@ class RunSpec:
     runtime: Runtime = field(default_factory=Runtime)
     parent: "RunSpec | None" = None
     code: str = ""  # a digest of the head's code; "" for one of ours as it was released
+    precision: str = ""  # if it is not the profile's own
     unlabelled: tuple[Path, ...] = ()  # for a teacher to label; `recipe.teacher` has their digest
 
     @property
@@ -59,9 +60,8 @@ class RunSpec:
         """A hash without the data and the head's code, by which the package's records are found."""
         settings = [departures(part, self.method) for part in (self.recipe, self.options)]
         revisions = [TRAINER_REVISION, head_type(self.method).revision]
-        return fingerprint(
-            [self.method, self.seed, settings, revisions, self.parent and self.parent.plan]
-        )
+        parts = [self.method, self.seed, settings, revisions, self.parent and self.parent.plan]
+        return fingerprint([*parts, self.precision] if self.precision else parts)
 
     @property
     def is_transfer(self) -> bool:
@@ -117,7 +117,8 @@ class RunSpec:
         Args:
             stored: The content of either.
         """
-        if stored["key"] not in (self.key(table), self.first_key(table)):
+        then = replace(self, precision="") if stored["format"] < 4 else self  # it was in no key
+        if stored["key"] not in (then.key(table), then.first_key(table)):
             return False
         learned = [table.labels[j] for j in table.seen(self.recipe.zero_shot)]
         return self.is_stored_as(stored["spec"]) and stored["data"]["labels"] == learned
@@ -187,7 +188,9 @@ class RunSpec:
 
     def to_json(self) -> dict[str, Any]:
         names = {name: getattr(self, name) for name in ("dataset", "method", "profile", "seed")}
-        names |= {"code": self.code} if self.code else {}
+        names |= {
+            name: getattr(self, name) for name in ("code", "precision") if getattr(self, name)
+        }
         return names | {
             "recipe": self.recipe.model_dump(mode="json"),
             "options": self.options.model_dump(mode="json"),
@@ -223,18 +226,17 @@ def _take(part: type[_Part], settings: Settings) -> _Part:
 def specify(
     dataset: str,
     method: str = "label2label",
-    profile: str | None = None,
+    profile: str | Profile | None = None,
     seed: int = 0,
     settings: Settings | None = None,
+    facts: Sequence[str] = (),
 ) -> RunSpec:
-    """Make the specification that a profile describes, amended by `settings`.
+    """The specification that a profile describes, amended by `settings`.
 
-    Args:
-        dataset: A data set's name.
-        method: A method's name.
-        seed: The seed of all that is random in the run.
+    `facts` name further sections of the profile that apply, such as "many-labels".
     """
-    profile = profile or default_profile(dataset)
+    if not isinstance(profile, Profile):
+        profile = read_profile(profile or default_profile(dataset))
     given = settings or {}
     parts: list[type[Options]] = [
         Recipe,
@@ -242,7 +244,7 @@ def specify(
         *(head.options_type for head in all_methods().values()),
     ]
     known = sorted({name for part in parts for name in part.model_fields})
-    for name in given:
+    for name in [*given, *(name for _, section in profile.sections for name in section)]:
         if name not in known:
             raise unknown("setting", name, known)
     if not 0 <= seed < 2**32:
@@ -256,7 +258,8 @@ def specify(
         )
         raise UserError(f"{method} cannot score a label that it never saw. These can: {able}.")
 
-    merged = profile_settings(profile, dataset, method, zero_shot)
+    merged = profile.settings_for([*facts_of(dataset, method, zero_shot), *facts])
+    usual_precision = merged.get("precision", "auto")
     if head.gives == "score":  # it has no threshold, and so no error
         merged.setdefault("monitor", "mAP")
         if merged.get("folds"):  # and no probability to average with a probe's
@@ -279,19 +282,13 @@ def specify(
     recipe = _take(Recipe, merged)
     parent = None
     if recipe.parent:
-        parent = specify(dataset, recipe.parent, profile, seed, given | {"parent": None})
+        parent = specify(dataset, recipe.parent, profile, seed, given | {"parent": None}, facts)
     if recipe.folds and head.gives == "score":
         raise UserError(f"folds needs a method that gives probabilities, and {method} only ranks.")
     options = _take(head.options_type, merged)
     runtime = _take(Runtime, merged)
+    code = code_of(method, recipe.folds > 0)
+    precision = "" if runtime.precision == usual_precision else runtime.precision
     return RunSpec(
-        dataset,
-        method,
-        profile,
-        seed,
-        recipe,
-        options,
-        runtime,
-        parent,
-        code_of(method, recipe.folds > 0),
+        dataset, method, profile.name, seed, recipe, options, runtime, parent, code, precision
     )

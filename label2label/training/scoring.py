@@ -65,7 +65,7 @@ def inputs_for(
         return network, images_for(spec, table, split)
     paths = table.paths(table.rows(split))
     dtype = choose_dtype(spec.runtime.precision, network.backbone.mean.device)
-    features = Features(network.backbone, paths, spec.recipe.framing, dtype, spec.runtime.workers)
+    features = Features(network.backbone, paths, spec.recipe.framing, dtype, spec.runtime.executor)
     return network.headless(), features
 
 
@@ -167,11 +167,11 @@ def score_files(
     Args:
         title: The name of the progress bar.
     """
-    if not needs_jobs(spec.runtime.workers):
+    if not needs_jobs(spec.runtime.executor):
         return load(_score_files(network, spec, framing, title, paths))
     work = partial(_score_files, on_cpu(network), spec, framing, title)
     key = fingerprint([weights_digest(network), framing.identity, content_digest(paths)])
-    parts = list(map(load, map_shards(work, paths, spec.runtime.workers, key)))
+    parts = list(map(load, map_shards(work, paths, spec.runtime.executor, key)))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 # %% ../../nbs/lib/training/scoring.ipynb #eace1f0b

@@ -89,9 +89,9 @@ class CachedSummaries:
             is_missing[rows] = False
         missing = [paths[row] for row in np.flatnonzero(is_missing)]
         write = partial(_write_pack, network, framing, dtype, self.folder)
-        if missing and needs_jobs(spec.runtime.workers):
+        if missing and needs_jobs(spec.runtime.executor):
             name = fingerprint([str(self.folder), self.keys[is_missing].tolist()])
-            list(map_shards(write, missing, spec.runtime.workers, name))
+            list(map_shards(write, missing, spec.runtime.executor, name))
         else:
             with progress("Summaries", len(missing), "image") as bar:
                 for part in batched(missing, _PACK):
