@@ -31,22 +31,14 @@ class NeedsOptions(UserError):
 
 # %% ../nbs/lib/errors.ipynb #baa71ce3
 def some(names: Iterable[object], most: int = 8) -> str:
-    """The first few of `names`, for a message.
-
-    Args:
-        most: How many to name.
-    """
+    """The first few of `names`, for a message."""
     texts = [repr(str(name)) for name in names]
     shown = ", ".join(texts[:most])
     return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
-    """The error for a `name` that is not among `choices`.
-
-    Args:
-        kind: What was named, such as "label".
-    """
+    """The error for a `name` that is not among `choices`."""
     names = list(choices)
     close = difflib.get_close_matches(name, names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
@@ -61,11 +53,7 @@ MOST_PIXELS = 170_000_000  # of one image
 
 
 def check_limit(what: str, amount: int, limit: int) -> None:
-    """Refuse an `amount` above `limit`.
-
-    Args:
-        what: What was counted, for the message.
-    """
+    """Refuse an `amount` above `limit`."""
     if amount > limit:
         raise UserError(f"{what} is over the limit of {limit:,}.")
 

@@ -139,11 +139,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text atomically.
-
-    Args:
-        path: The file.
-    """
+    """Write UTF-8 text atomically."""
     with atomic(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
@@ -152,8 +148,6 @@ def write_json(path: Path, value: object, indent: int | None = 1) -> None:
     """Write strict JSON atomically.
 
     Args:
-        path: The file.
-        value: What to write.
         indent: The spaces for each level; None for one line.
     """
     separators = (",", ": ") if indent else (",", ":")
@@ -164,11 +158,7 @@ def write_json(path: Path, value: object, indent: int | None = 1) -> None:
 
 
 def read_json(path: Path) -> Any:
-    """Read JSON; a missing or damaged file is an error that names it.
-
-    Args:
-        path: The file.
-    """
+    """Read JSON; a missing or damaged file is an error that names it."""
     try:
         return json.loads(path.read_text(encoding="utf-8"))
     except OSError as error:
@@ -186,33 +176,20 @@ def with_checksum(name: str, content: bytes) -> bytes:
 
 
 def verified(name: str, entry: bytes) -> bytes | None:
-    """The content of an entry, or None if its checksum is wrong.
-
-    Args:
-        name: The entry's name.
-    """
+    """The content of an entry, or None if its checksum is wrong."""
     content = entry[:-CHECKSUM_BYTES]
     return content if with_checksum(name, content) == entry else None
 
 
 def write_cached(path: Path, content: bytes) -> None:
-    """Write one cache entry. It need not be atomic, since half an entry fails its checksum.
-
-    Args:
-        path: The file.
-        content: The entry's bytes.
-    """
+    """Write one cache entry. It need not be atomic, since half an entry fails its checksum."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with writing(path):
         path.write_bytes(with_checksum(path.name, content))
 
 
 def read_cached(path: Path) -> bytes | None:
-    """The content of a cache entry, or None if it is missing or damaged.
-
-    Args:
-        path: The file.
-    """
+    """The content of a cache entry, or None if it is missing or damaged."""
     try:
         return verified(path.name, path.read_bytes())
     except OSError:
@@ -237,11 +214,7 @@ def _file_digest(path: Path, stamp: tuple[int, int, int]) -> bytes:
 
 
 def file_digests(paths: list[Path]) -> bytes:
-    """32 bytes for each file, which depend only on its content.
-
-    Args:
-        paths: The files.
-    """
+    """32 bytes for each file, which depend only on its content."""
     try:
         states = [(path, change_stamp(path)) for path in paths]
         memo = cache_folder() / "digests" / hashlib.sha256(repr(states).encode()).hexdigest()[:32]
@@ -257,19 +230,11 @@ def file_digests(paths: list[Path]) -> bytes:
 
 
 def content_hashes(paths: list[Path]) -> list[str]:
-    """A short hash of each file's bytes.
-
-    Args:
-        paths: The files.
-    """
+    """A short hash of each file's bytes."""
     digests = file_digests(paths)
     return [digests[start : start + 12].hex() for start in range(0, len(digests), 32)]
 
 
 def content_digest(paths: list[Path]) -> str:
-    """A hash of the files' bytes, in order.
-
-    Args:
-        paths: The files.
-    """
+    """A hash of the files' bytes, in order."""
     return hashlib.sha256(file_digests(paths)).hexdigest()

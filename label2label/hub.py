@@ -53,11 +53,7 @@ def model_folder(name: str, *parts: str) -> Path:
 
 
 def revision_of(name: str) -> str:
-    """What identifies this version of a model: its commit, or its folder's times of change.
-
-    Args:
-        name: The model's name on the hub, or its folder.
-    """
+    """What identifies this version of a model: its commit, or its folder's times of change."""
     if Path(name).is_dir():
         return fingerprint([change_stamp(file) for file in sorted(Path(name).iterdir())])
     with from_hub(name):
@@ -72,9 +68,6 @@ BUILDING_MODELS = threading.RLock()
 def from_hub(name: str, advice: str = "") -> Iterator[Any]:
     """`transformers`, for one thread at a time and without its logging. If `name` cannot be had,
     that is one plain error.
-
-    Args:
-        advice: What to add to that error.
     """
     with BUILDING_MODELS, _quiet_transformers(name, advice) as transformers:
         yield transformers
@@ -114,7 +107,6 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
 
     Args:
         kind: The class of `transformers` that loads it.
-        name: The model's name on the hub, or its folder.
     """
     import torch
 

@@ -34,11 +34,7 @@ def is_local(executor: dict[str, Any] | None) -> bool:
 
 
 def has_cuda(executor: dict[str, Any] | None) -> bool:
-    """Whether the workers will have a GPU.
-
-    Args:
-        executor: The settings of the workers, such as `{"workers": 4}`.
-    """
+    """Whether the workers will have a GPU."""
     import torch
 
     asked = {name.removeprefix("slurm_"): value for name, value in (executor or {}).items()}
@@ -104,11 +100,7 @@ def needs_jobs(executor: dict[str, Any] | None) -> bool:
 
 
 def run_workers(work: Work, executor: dict[str, Any], most: int) -> str | None:
-    """Call `work` in each of up to `most` workers. Return the first problem that any had.
-
-    Args:
-        executor: The settings of the workers, such as `{"workers": 4}`.
-    """
+    """Call `work` in each of up to `most` workers. Return the first problem that any had."""
     parameters = dict(executor)
     workers = min(parameters.pop("workers", 1), most)
     jobs = runs_folder() / "jobs"
@@ -190,9 +182,6 @@ def map_shards(
     """Yield `function` of each shard of `items`, in order, as computed by the workers.
 
     `name` must identify the function and the items, since a later call resumes from it.
-
-    Args:
-        executor: The settings of the workers, such as `{"workers": 4}`.
     """
     size = max(_SMALLEST, _BATCHES * math.ceil(len(items) / _BATCHES / _MOST_SHARDS))
     shards = [items[start : start + size] for start in range(0, len(items), size)]

@@ -16,11 +16,7 @@ _JSON_SPELLINGS = {"True": "true", "False": "false", "None": "null"}
 
 
 def key_values(pairs: list[str] | None) -> dict[str, Any]:
-    """KEY=VALUE strings as a dictionary. A value is JSON if it can be, and otherwise text.
-
-    Args:
-        pairs: The strings.
-    """
+    """KEY=VALUE strings as a dictionary. A value is JSON if it can be, and otherwise text."""
     parsed = {}
     for pair in pairs or []:
         key, equals, text = pair.partition("=")

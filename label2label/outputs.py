@@ -39,11 +39,7 @@ def _receipt(path: Path) -> Path:
 
 
 def is_unedited(path: Path) -> bool:
-    """Whether we wrote this file, and nobody has changed it since.
-
-    Args:
-        path: The file.
-    """
+    """Whether we wrote this file, and nobody has changed it since."""
     with path.open("rb") as file:
         start = file.read(_START)
         found = _CHECKSUM.search(start)
@@ -75,10 +71,6 @@ def check_output(
 ) -> None:
     """Refuse a `path` that must not be replaced. With `repeatable`, a file of the right kind passes
     for now, since the new content may turn out to be the same.
-
-    Args:
-        mark: What such a file holds near its start.
-        overwrite: Whether to replace a file that the user made or edited.
     """
     if path.is_dir():
         raise UserError(f"Cannot write {path}: it is a folder. Give a file's name.")
@@ -92,12 +84,7 @@ def check_output(
 
 @contextmanager
 def output(path: Path, mark: bytes, overwrite: bool) -> Iterator[BinaryIO]:
-    """A file to write, which replaces `path` once it is whole.
-
-    Args:
-        mark: What such a file holds near its start.
-        overwrite: Whether to replace a file that the user made or edited.
-    """
+    """A file to write, which replaces `path` once it is whole."""
     check_output(path, mark, overwrite, repeatable=True)
     if _is_device(path):
         with writing(path), path.open("ab") as file:

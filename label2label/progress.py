@@ -34,23 +34,13 @@ def _watched_stream() -> TextIO | None:
 
 
 def say(text: str) -> None:
-    """Print a line for the user. Of several processes, only the first prints.
-
-    Args:
-        text: The line.
-    """
+    """Print a line for the user. Of several processes, only the first prints."""
     if os.environ.get("RANK", "0") == "0":
         print(text, file=_watched_stream() or sys.__stderr__, flush=True)
 
 
 def progress(what: str, total: int, unit: str, items: Iterable | None = None, **more: Any) -> tqdm:
-    """A `tqdm` that counts `items`, or is updated by hand. Quick jobs show nothing.
-
-    Args:
-        what: The job's name.
-        total: How many units it has.
-        unit: What is counted, such as "image".
-    """
+    """A `tqdm` that counts `items`, or is updated by hand. Quick jobs show nothing."""
     line = "{desc}: {n:,} of {total:,} {unit}s in {elapsed}, {remaining} left{postfix}"
     shared = {"desc": what, "total": total, "unit": unit, "leave": False, "smoothing": 0.05} | more
     stream = _watched_stream()

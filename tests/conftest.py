@@ -1,6 +1,5 @@
 import os
 import shutil
-import sys
 import tempfile
 
 import pytest
@@ -39,28 +38,6 @@ def toy():
     from label2label.data.datasets.toy import read_toy
 
     return read_toy()
-
-
-@pytest.fixture
-def no_kernels(monkeypatch):
-    """Run report notebooks in this process, which saves importing torch for each."""
-    import nbformat
-    from IPython.core.interactiveshell import InteractiveShell
-
-    def execute(notebook, parameters):
-        shell = InteractiveShell.instance()
-        try:
-            for cell in nbformat.read(notebook, 4).cells:
-                if cell.cell_type == "code":
-                    shell.run_cell(cell.source, store_history=True).raise_error()
-                if "parameters" in cell.metadata.get("tags", []):
-                    assert set(parameters) <= set(shell.user_ns)
-                    shell.user_ns |= parameters
-        finally:
-            InteractiveShell.clear_instance()
-
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
-    monkeypatch.setattr("label2label.reporting.execute.execute", execute)
 
 
 @pytest.fixture

@@ -157,7 +157,7 @@ def test_review_reads_labels_by_name_and_notices_changes(project, sheet, toy, tm
     assert name not in set(later.suspects()["image"])
 
 
-def test_review_lists_every_suspect_and_keeps_a_users_notes(project, no_kernels, monkeypatch):
+def test_review_lists_every_suspect_and_keeps_a_users_notes(project, monkeypatch):
     many = pd.concat([Review(project).suspects()[:1]] * 6000)
     monkeypatch.setattr(Review, "suspects", lambda _: many)
     page, listing = label2label.review(project), project.folder / "review-suspects.csv"

@@ -68,7 +68,7 @@ def test_a_data_set_is_added_as_described(toy, tmp_path):
     assert report["title"].endswith("Shapes") and report["findings"][0].startswith("fc has")
 
 
-def test_the_plug_in_method_quickly(toy, tmp_path, monkeypatch, no_kernels, request):
+def test_the_plug_in_method_quickly(toy, tmp_path, monkeypatch, request):
     """As above, in this process, and with the entry point written as pip would write it."""
     points = tomllib.loads(blocks("extending.md", "toml")[0])["project"]["entry-points"]
     (info := tmp_path / "peak-1.dist-info").mkdir()
@@ -123,7 +123,7 @@ def test_the_curves_reach_tensorboard(tmp_path):
     assert logged["loss"] == pytest.approx(sum(losses) / len(losses), abs=1e-3)
 
 
-def test_the_new_data_set_quickly(toy, tmp_path, monkeypatch, no_kernels):
+def test_the_new_data_set_quickly(toy, tmp_path, monkeypatch):
     """As above, without exporting a notebook."""
     exec(blocks("extending.md", "python")[2], names := {})
     monkeypatch.setitem(registry.READERS, "shapes", names["read_shapes"])

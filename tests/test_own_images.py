@@ -25,7 +25,7 @@ def frame(toy):
     return table.assign(image=[str(path) for path in toy.paths(slice(100))])
 
 
-def test_the_three_commands_and_a_report_keep_label_names_as_text(frame, tmp_path, no_kernels):
+def test_the_three_commands_and_a_report_keep_label_names_as_text(frame, tmp_path):
     labels, run, out = tmp_path / "mine.xlsx", tmp_path / "run", tmp_path / "scores.csv"
     with pd.ExcelWriter(labels, engine="openpyxl") as book:
         frame.to_excel(book)

@@ -22,7 +22,7 @@ def test_a_report_through_papermill(tmp_path):
 
 
 @pytest.mark.parametrize("name", report_notebooks())
-def test_every_report_on_the_toy_data(name, tmp_path, no_kernels):
+def test_every_report_on_the_toy_data(name, tmp_path):
     label2label.report(name, profile="smoke", out=tmp_path)
     (path,) = tmp_path.glob(f"toy/smoke/{name}*.html")
     html, content = path.read_text(), json.loads(path.with_suffix(".json").read_text())
@@ -42,7 +42,7 @@ def test_every_report_on_the_toy_data(name, tmp_path, no_kernels):
         assert f'id="{anchor}"' in html
 
 
-def test_the_committed_reports_follow_from_their_records(tmp_path, monkeypatch, no_kernels):
+def test_the_committed_reports_follow_from_their_records(tmp_path, monkeypatch):
     monkeypatch.setenv("LABEL2LABEL_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
     monkeypatch.setattr("label2label.reporting.document.to_png", lambda _: b"")  # for speed
@@ -170,7 +170,7 @@ def test_the_readmes_findings_are_those_of_the_reports():
     assert re.findall(r"\d+\.\d+", bullets) == expected
 
 
-def test_a_report_from_records_claims_no_more_seeds_than_there_are(tmp_path, no_kernels):
+def test_a_report_from_records_claims_no_more_seeds_than_there_are(tmp_path):
     label2label.report("03", dataset="lfwa", seeds=5, from_records=True, out=tmp_path)
     (path,) = tmp_path.glob("lfwa/cpu/*.json")
     assert json.loads(path.read_text())["seeds"] == 3

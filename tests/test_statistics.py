@@ -51,3 +51,17 @@ def test_intervals_cover_the_true_gap(true_gap, by_seed, by_person):
         claimed += judge_gain(gap).word == "replicates"
     assert 0.92 <= covered / trials <= 0.995
     assert claimed / trials < 0.05 if true_gap == 0 else claimed / trials > 0.3
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+@pytest.mark.parametrize("by_seed", [0.1, 0.5, 1, 2, 4, 20])
+def test_false_verdicts_are_as_rare_as_promised(seeds, by_seed):
+    """There is no true gap. `by_seed` is the spread of seeds over that of the test set's mean."""
+    rng, trials, n_blocks = np.random.default_rng(seeds), 6000, 40
+    of_seeds = rng.normal(0, by_seed, (trials, seeds, 1))
+    cells = of_seeds + rng.normal(0, n_blocks**0.5, (trials, 1, n_blocks))
+    left_out = (cells.sum(2, keepdims=True) - cells) / (n_blocks - 1)
+    gaps = list(map(paired_gap, cells.mean(2), left_out))
+    false = [gap for gap in gaps if judge_gain(gap).word != "inconclusive"]
+    assert 0 < len(false) <= 0.06 * trials
+    assert sum(gap.p_value(0) <= 0.0025 for gap in false) <= 0.005 * trials

@@ -95,7 +95,7 @@ def test_open_images_stays_sparse_and_gives_the_dense_figures(data):
 
 
 @pytest.mark.parametrize("dataset", ["nuswide", pytest.param("openimages", marks=pytest.mark.slow)])
-def test_the_tagging_reports_run_on_small_trees(dataset, data, no_kernels):
+def test_the_tagging_reports_run_on_small_trees(dataset, data):
     getattr(trees, dataset)(data / dataset)
     label2label.report(
         "01",

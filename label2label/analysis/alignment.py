@@ -37,11 +37,7 @@ class Scored:
 
     @classmethod
     def of_file(cls, scores: Labels, kind: Kind, run: RunFolder | None = None) -> "Scored":
-        """Read a table of scores, which `run` may have given.
-
-        Args:
-            kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        """
+        """Read a table of scores, which `run` may have given."""
         return cls(read_scores(scores), kind, run)
 
     @classmethod
@@ -71,11 +67,7 @@ class Scored:
 def read_truth(
     labels: "Labels | None", run: RunFolder | None, reading: Mapping[str, Any]
 ) -> Listing:
-    """Read the true labels from a file or a data set, or by default from the run.
-
-    Args:
-        reading: The options for reading the labels.
-    """
+    """Read the true labels from a file or a data set, or by default from the run."""
     options = {name: value for name, value in reading.items() if value is not None}
     fixes = Columns.of({"corrections": options.pop("corrections", None)}).corrections
     if labels is None and run:
@@ -100,11 +92,7 @@ def read_truth(
 
 # %% ../../nbs/lib/analysis/alignment.ipynb #910177d7
 def with_true_split(known: Listing, run: RunFolder | None, part: str) -> Listing:
-    """Give the labels in `known` the split that `run` was trained with.
-
-    Args:
-        part: "train", "val" or "test".
-    """
+    """Give the labels in `known` the split that `run` was trained with."""
     is_stated = bool(known.account.split_from)
     in_run = run.split_of(known.images) if run else np.full(len(known.images), "")
     if is_stated:

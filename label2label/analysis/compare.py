@@ -168,9 +168,6 @@ def pair_scores(
 
     Args:
         labels: The true labels. By default, those of the runs.
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        split: "train", "val" or "test".
-        reading: The options for reading the labels.
     """
     both = [_scored(a, kind), _scored(b, kind)]
     # A fixed order, so that swapping the two only changes the sign of the gaps.
@@ -249,13 +246,7 @@ def compare_scores(
     """Compare two runs or score files: each metric of both, their gap, and its interval.
 
     Args:
-        a: A run, or a file or a DataFrame of scores.
-        b: Another.
         labels: The true labels. By default, those of the runs.
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        split: "train", "val" or "test".
-        top_k: Each K at which to measure precision, recall and F1.
-        reading: The options for reading the labels.
     """
     top_k = check_request(kind, top_k)
     first, second, known = pair_scores(a, b, labels, kind, split, reading)

@@ -112,9 +112,6 @@ def evaluate_files(
 
     Args:
         labels: The true labels. By default, those of the run.
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        split: "train", "val" or "test".
-        top_k: Each K at which to measure precision, recall and F1.
         unknown_value: In a file with both 0 and -1, which of them means unknown.
     """
     top_k = check_request(kind, top_k)

@@ -36,9 +36,6 @@ def choose(
 ) -> list[int]:
     """Pick `count` rows, from their probabilities (N, M) and embeddings (N, C), the embeddings of
     the `labelled` images, and each label's positives.
-
-    Args:
-        p: The probabilities of the unlabelled images.
     """
     both = torch.from_numpy(np.concatenate([embeddings, labelled])).float()
     e, known = F.normalize(both - both.mean(0)).tensor_split([len(p)])
@@ -99,9 +96,6 @@ def suggestions(run: Run, model: Trained, images: Pictures, count: int) -> pd.Da
 
     An image below the folder of the run's own images is named as those are, and any other by its
     whole path.
-
-    Args:
-        count: How many to choose.
     """
     if count < 1:
         raise UserError(f"The count is 1 or more, and not {count}.")

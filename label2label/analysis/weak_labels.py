@@ -72,11 +72,7 @@ class HeldOut:
         )
 
     def next_steps(self, figures: pd.DataFrame, n_suspects: np.ndarray) -> np.ndarray:
-        """What would help each label most, from its `figures` and its number of suspects.
-
-        Args:
-            n_suspects: How many suspects each label has.
-        """
+        """What would help each label most, from its `figures` and its number of suspects."""
         cases = {
             "too few to tell": figures["Positives"] < _FEWEST_TO_JUDGE,
             "add missing tags": [each.tags_are_missing for each in self.tagged_shares],

@@ -47,11 +47,7 @@ def _order(count: int, seed: int, epoch: int) -> np.ndarray:
 
 
 def stack(windows: list[np.ndarray]) -> Tensor:
-    """Stack (H, W, C) arrays into a channels-last batch (B, C, H, W). Features become fp32.
-
-    Args:
-        windows: The images, all of one size.
-    """
+    """Stack (H, W, C) arrays into a channels-last batch (B, C, H, W). Features become fp32."""
     batch = torch.from_numpy(np.stack(windows)).permute(0, 3, 1, 2)
     return batch.float() if batch.is_floating_point() else batch
 
@@ -105,12 +101,7 @@ class TrainingBatches(torch.utils.data.Dataset):
 
 # %% ../../nbs/lib/data/batches.ipynb #1d923da5
 def scoring_batches(frames: Source, rows: np.ndarray, batch_size: int) -> Iterator[Tensor]:
-    """Yield the images of `rows` in order, centred and without labels, a batch at a time.
-
-    Args:
-        frames: The resized images.
-        batch_size: The images in a batch.
-    """
+    """Yield the images of `rows` in order, centred and without labels, a batch at a time."""
     for start in range(0, len(rows), batch_size):
         yield stack([frames.framing.window(frames[i]) for i in rows[start : start + batch_size]])
 
@@ -118,12 +109,7 @@ def scoring_batches(frames: Source, rows: np.ndarray, batch_size: int) -> Iterat
 def face_operations(
     magnitude: int, rng: np.random.Generator
 ) -> dict[str, Callable[[Image.Image], Image.Image]]:
-    """The authors' eleven augmentations, by name. Areas that they uncover are black.
-
-    Args:
-        magnitude: The strength of the operations, as in RandAugment.
-        rng: The source of the random choices.
-    """
+    """The authors' eleven augmentations, by name. Areas that they uncover are black."""
     t = magnitude / 30
     factor = 0.1 + 1.8 * t
     signed = t * rng.choice([-1, 1])
@@ -154,12 +140,7 @@ def face_operations(
 
 
 def augment_face(pixels: np.ndarray, magnitude: int, rng: np.random.Generator) -> np.ndarray:
-    """Pixels (H, W, 3) after two random operations.
-
-    Args:
-        magnitude: The strength of the operations, as in RandAugment.
-        rng: The source of the random choices.
-    """
+    """Pixels (H, W, 3) after two random operations."""
     image = Image.fromarray(pixels)
     for _ in range(2):
         operations = face_operations(magnitude, rng)

@@ -33,11 +33,7 @@ class RangeWarning(UserWarning):
 
 
 def parse_range(given: ArrayLike) -> Range:
-    """A value range from `4095`, `"0,4095"` or a pair of numbers.
-
-    Args:
-        given: What the user gave.
-    """
+    """A value range from `4095`, `"0,4095"` or a pair of numbers."""
     try:
         numbers = np.ravel(given.strip("()[] ").split(",") if isinstance(given, str) else given)
         black, white = [0.0] * (len(numbers) == 1) + list(map(float, numbers))
@@ -49,13 +45,7 @@ def parse_range(given: ArrayLike) -> Range:
 
 
 def usual_range(darkest: float, brightest: float, is_float: bool) -> Range:
-    """The smallest usual range that holds these values.
-
-    Args:
-        darkest: The lowest value.
-        brightest: The highest value.
-        is_float: Whether the values are floating-point numbers.
-    """
+    """The smallest usual range that holds these values."""
     black = min(darkest, 0.0)
     if is_float and brightest - black < 32:
         return black, max(brightest, black + 1)
@@ -75,11 +65,7 @@ def _raw_mode(tile: Any) -> str:
 
 
 def has_deep_colour(image: Any) -> bool:
-    """Whether a file that was just opened has 16 bits a channel, of which Pillow keeps 8.
-
-    Args:
-        image: A picture.
-    """
+    """Whether a file that was just opened has 16 bits a channel, of which Pillow keeps 8."""
     tags = getattr(image, "tag_v2", {})
     if tags.get(_PLANAR) == 2 and image.mode in ("RGB", "RGBA") and 16 in tags.get(_BITS, ()):
         raise ValueError("it holds 16-bit colour in separate planes. Save it interleaved")
@@ -87,20 +73,12 @@ def has_deep_colour(image: Any) -> bool:
 
 
 def has_deep_grey(image: Image.Image) -> bool:
-    """Whether a picture is grey, with more than 8 bits.
-
-    Args:
-        image: A picture.
-    """
+    """Whether a picture is grey, with more than 8 bits."""
     return image.mode.startswith(("I", "F"))
 
 
 def white_is_zero(image: Image.Image) -> bool:
-    """Whether 0 means white in a TIFF file. Pillow inverts such files only up to 8 bits.
-
-    Args:
-        image: A picture.
-    """
+    """Whether 0 means white in a TIFF file. Pillow inverts such files only up to 8 bits."""
     return getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == 0
 
 
@@ -193,7 +171,6 @@ def eight_bits(strips: Strips, value_range: ValueRange) -> np.ndarray:
 
     Args:
         strips: Yields the values, a few rows at a time, whenever it is called.
-        value_range: The values that are black and white in images of more than 8 bits.
     """
     rounded: Callable[[np.ndarray], np.ndarray] = np.round
     if value_range is None:
@@ -226,11 +203,7 @@ def _check_fit(value_range: Range, clipped_share: float, brightest_pixel: int) -
 
 # %% ../../nbs/lib/data/bit_depth.ipynb #85959772
 def common_range(paths: Iterable[Path]) -> Range | None:
-    """The value range for these files, or None if they all have 8 bits.
-
-    Args:
-        paths: The image files.
-    """
+    """The value range for these files, or None if they all have 8 bits."""
     ends: list[np.ndarray] = []
     is_float = True
     for path in paths:

@@ -73,11 +73,7 @@ def _is_framed(image: Image.Image, faces: list[Face]) -> bool:
 
 
 def frame_face(image: Image.Image) -> Image.Image:
-    """The square around a portrait's face. Raises `ValueError` unless there is one main face.
-
-    Args:
-        image: A picture.
-    """
+    """The square around a portrait's face. Raises `ValueError` unless there is one main face."""
     faces = find_faces(image)
     if _is_framed(image, faces):
         return image

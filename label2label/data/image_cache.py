@@ -39,11 +39,7 @@ from ..progress import progress
 def try_decoding(
     paths: Iterable[Path | Image.Image | np.ndarray | bytes], framing: Framing
 ) -> Iterator[np.ndarray | UserError]:
-    """Decode and resize images in threads. Yield each one's pixels, or its error.
-
-    Args:
-        paths: The images, as files or in memory.
-    """
+    """Decode and resize images in threads. Yield each one's pixels, or its error."""
 
     def decode(path: Path | Image.Image | np.ndarray | bytes) -> np.ndarray | UserError:
         try:
@@ -67,11 +63,7 @@ def _with_bar(paths: Sequence[Path], framing: Framing) -> Iterable[np.ndarray | 
 
 
 def undecodable(paths: Sequence[Path]) -> dict[Path, str]:
-    """Try to decode every file, and return an error message for each that fails.
-
-    Args:
-        paths: The images, as files or in memory.
-    """
+    """Try to decode every file, and return an error message for each that fails."""
     framing = Framing(1, 1, draft=True, value_range=(0, 65_535))  # any fixed range will do
     with warnings.catch_warnings(action="ignore", category=RangeWarning):
         results = zip(paths, _with_bar(paths, framing), strict=True)

@@ -58,11 +58,7 @@ def name_below(root: Path, path: Path) -> str:
 
 
 def as_on_disk(root: Path, name: str) -> str | None:
-    """The file `name`, with its accents as the disk stores them; None if there is no such file.
-
-    Args:
-        root: The folder that names are relative to.
-    """
+    """The file `name`, with its accents as the disk stores them; None if there is no such file."""
     if os.path.isfile(root / name):  # noqa: PTH113 (Path raises an error for a very long name)
         return name
     if name.isascii():
@@ -184,11 +180,7 @@ class NameIndex:
 
 # %% ../../nbs/lib/data/image_names.ipynb #9f36c247
 def find_files(names: Iterable[str], root: Path) -> list[str | None]:
-    """Each name's file, relative to `root` where it lies below it; None if there is none.
-
-    Args:
-        names: The images, as a label file names them.
-    """
+    """Each name's file, relative to `root` where it lies below it; None if there is none."""
     found: list[str | None] = []
     index = None
     for name in names:

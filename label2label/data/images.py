@@ -90,11 +90,7 @@ def is_picture(cell: object) -> bool:
 
 
 def check_array(frame: np.ndarray) -> np.ndarray:
-    """Return a NumPy image that is (H, W) or (H, W, channels), and refuse any other shape.
-
-    Args:
-        frame: The pixels.
-    """
+    """Return a NumPy image that is (H, W) or (H, W, channels), and refuse any other shape."""
     frame = frame[..., 0] if frame.shape[2:] == (1,) else frame
     fits = frame.ndim == 2 or frame.shape[2:] in ((3,), (4,))
     if not (fits and frame.size and frame.dtype.kind in "uif"):
@@ -135,12 +131,7 @@ def _opened(path: Path, at_least: int | None) -> Iterator[Image.Image]:
 
 
 def preview(path: Path, side: int, value_range: ValueRange) -> Image.Image:
-    """A whole picture for people to look at, at most `side` pixels long.
-
-    Args:
-        path: The file.
-        value_range: The values that are black and white in images of more than 8 bits.
-    """
+    """A whole picture for people to look at, at most `side` pixels long."""
     with _opened(path, side) as image:
         upright = _upright(image, value_range, path).copy()
         upright.thumbnail((side, side))
@@ -148,21 +139,13 @@ def preview(path: Path, side: int, value_range: ValueRange) -> Image.Image:
 
 
 def upright_size(path: Path) -> tuple[int, int]:
-    """A width and a height in the proportion of the upright picture's.
-
-    Args:
-        path: The file.
-    """
+    """A width and a height in the proportion of the upright picture's."""
     with _opened(path, 128) as image, warnings.catch_warnings(action="ignore"):
         return _upright(image, (0, 65_535), path).size
 
 
 def open_image(path: Path, at_least: int | None = None) -> Image.Image:
-    """Decode a file, or say why not. A JPEG may be shrunk as it is decoded, to sides `at_least`.
-
-    Args:
-        path: The file.
-    """
+    """Decode a file, or say why not. A JPEG may be shrunk as it is decoded, to sides `at_least`."""
     with _opened(path, at_least) as image:
         return _upright(image, "format", path).convert("RGB")
 
@@ -191,11 +174,7 @@ class Framing:
         return math.ceil(2 * max(self.height, self.width) / self.crop) if self.draft else None
 
     def read(self, source: Path | Image.Image | np.ndarray | bytes) -> np.ndarray:
-        """Decode and resize a file, its bytes, a PIL image or an array to uint8 pixels.
-
-        Args:
-            source: The picture.
-        """
+        """Decode and resize a file, its bytes, a PIL image or an array to uint8 pixels."""
         if isinstance(source, np.ndarray):
             source = self._from_array(source)
         if isinstance(source, Image.Image):
@@ -246,13 +225,7 @@ class Framing:
         return np.asarray(image.convert("RGB"))
 
     def window(self, frame: np.ndarray, down: int = 0, right: int = 0) -> np.ndarray:
-        """Cut the model's input from a resized image: its centre, moved by up to `shift` pixels.
-
-        Args:
-            frame: The pixels.
-            down: How many pixels to move down.
-            right: And to the right.
-        """
+        """Cut the model's input from a resized image: its centre, moved by up to `shift` pixels."""
         top = self.shift + down
         left = self.shift + right
         return frame[top : top + self.height, left : left + self.width]

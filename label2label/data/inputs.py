@@ -21,9 +21,6 @@ from PIL import Image
 from .image_names import NameIndex, image_files
 from .images import check_array, is_picture, snapshot
 from .labels.options import Columns
-from .labels.parquet import parquet_frame
-from .labels.reading import image_names
-from .labels.sources import read_source
 from ..errors import UserError, some, unknown
 
 # %% ../../nbs/lib/data/inputs.ipynb #245b1b1e
@@ -39,11 +36,15 @@ def _image_column(table: pd.DataFrame) -> Iterable[Any]:
     for _, column in table.items():
         if table.shape[1] == 1 or any(map(is_picture, column)):
             return column
+    from label2label.data.labels.reading import image_names
+
     return image_names(table)
 
 
 def _pictures_in(path: Path) -> Named:
     """The pictures of a Parquet file, named as its labels name them."""
+    from label2label.data.labels.parquet import parquet_frame
+
     table = parquet_frame(path)
     root = table.attrs.get("root")
     return [(f"{path.stem}/{name}", root / name) for name in table.iloc[:, 0]] if root else []
@@ -153,9 +154,6 @@ def known_cells(
 
     Args:
         known: The labels that the user knows: a mapping, a label file or a DataFrame.
-        images: The images' names.
-        choices: For each choice column, the positions of its labels.
-        reading: The options for reading the labels.
     """
     if isinstance(known, Mapping):
         if any(value not in (0, 1) for value in known.values()):
@@ -164,6 +162,8 @@ def known_cells(
         values = np.tile(list(known.values()), (len(images), 1))
     else:
         options = {"blank": "unknown"} | {k: v for k, v in reading.items() if v is not None}
+        from label2label.data.labels.sources import read_source
+
         listing = read_source(known, options.pop("unknown", None), Columns.of(options))  # type: ignore[arg-type]
         index = NameIndex(listing.images)
         row = {name: i for i, name in enumerate(listing.images)}

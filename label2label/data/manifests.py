@@ -48,11 +48,7 @@ def _parsed(text: str) -> Manifest:
 
 
 def read_manifest(name: str) -> Manifest:
-    """The manifest of a built-in data set, or what can be assumed of any other.
-
-    Args:
-        name: The data set's name.
-    """
+    """The manifest of a built-in data set, or what can be assumed of any other."""
     path = assets() / "data_manifests" / f"{name}.yaml"
     if path.is_file():
         return _parsed(path.read_text(encoding="utf-8"))
@@ -74,11 +70,7 @@ class MissingData(UserError):
 
 
 def how_to_get(name: str, problem: str) -> UserError:
-    """An error that states `problem`, then where to get the data and where to put it.
-
-    Args:
-        name: The data set's name.
-    """
+    """An error that states `problem`, then where to get the data and where to put it."""
     manifest = read_manifest(name)
     layout = "".join(f"\n    {line}" for line in manifest.layout)
     return MissingData(

@@ -57,11 +57,7 @@ def is_built_in(dataset: Labels) -> bool:
 
 
 def dataset_name(dataset: Labels) -> str:
-    """The name under which the runs of a data set, a label file or a DataFrame are kept.
-
-    Args:
-        dataset: A data set's name, a label file, a folder or a DataFrame.
-    """
+    """The name under which the runs of a data set, a label file or a DataFrame are kept."""
     if hasattr(dataset, "to_csv"):
         return OWN_PREFIX + "table"
     if is_built_in(dataset):
@@ -89,9 +85,7 @@ def load_dataset(
     """The table of a data set or a label file; with `pilot`, of as much of it as is there.
 
     Args:
-        dataset: A data set's name, a label file, a folder or a DataFrame.
         images: The images' folder. By default, the label file's.
-        unknown: In a file with both 0 and -1, which of them means unknown.
     """
     options = Columns.of(columns)
     name = dataset_name(dataset)

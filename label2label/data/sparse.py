@@ -28,12 +28,7 @@ class Sparse:
     def of(
         cls, rows: Any, columns: Any, values: ArrayLike, shape: tuple[int, int], fill: float
     ) -> "Sparse":
-        """Build the matrix from the rows, columns and values of distinct entries.
-
-        Args:
-            shape: Its rows and columns.
-            fill: The value of every other entry.
-        """
+        """Build the matrix from the rows, columns and values of distinct entries."""
         return cls(sparse.csr_array((values, (rows, columns)), shape=shape), fill)
 
     @property
@@ -54,11 +49,7 @@ Cells = np.ndarray | Sparse
 
 # %% ../../nbs/lib/data/sparse.ipynb #fd66a289
 def select(cells: Any, rows: Any = slice(None), columns: Any = slice(None)) -> Any:
-    """Select rows and columns of a dense or sparse matrix, keeping its kind.
-
-    Args:
-        cells: A dense or sparse matrix.
-    """
+    """Select rows and columns of a dense or sparse matrix, keeping its kind."""
     if isinstance(cells, Sparse):
         return Sparse(cells.stored[rows][:, columns], cells.fill)
     return cells[rows][:, columns]
@@ -79,11 +70,7 @@ def with_rows(values: Cells, rows: np.ndarray, block: np.ndarray, length: int) -
 
 
 def count(cells: Cells, value: int, axis: int) -> np.ndarray:
-    """Count the entries equal to `value` in each column (axis 0) or row (axis 1).
-
-    Args:
-        cells: A dense or sparse matrix.
-    """
+    """Count the entries equal to `value` in each column (axis 0) or row (axis 1)."""
     if not isinstance(cells, Sparse):
         return (cells == value).sum(axis)
     listed = cells.stored.tocoo()
@@ -95,11 +82,7 @@ def count(cells: Cells, value: int, axis: int) -> np.ndarray:
 
 
 def mostly_unknown(cells: Cells) -> bool:
-    """Whether a matrix is sparse, and the entries that it does not store are unknown.
-
-    Args:
-        cells: A dense or sparse matrix.
-    """
+    """Whether a matrix is sparse, and the entries that it does not store are unknown."""
     return isinstance(cells, Sparse) and cells.fill < 0
 
 
@@ -113,9 +96,5 @@ def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
 
 
 def chunks(length: int, size: int = 1024) -> Iterator[np.ndarray]:
-    """Split the row numbers below `length` into consecutive chunks.
-
-    Args:
-        size: The rows in a chunk.
-    """
+    """Split the row numbers below `length` into consecutive chunks."""
     return (np.arange(start, min(start + size, length)) for start in range(0, length, size))

@@ -11,8 +11,7 @@ import hashlib
 import heapq
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy import sparse
 
 # %% ../../nbs/lib/data/splits.ipynb #58d11d34
 def _hash_to_unit(names: np.ndarray, salt: str) -> np.ndarray:
@@ -22,11 +21,7 @@ def _hash_to_unit(names: np.ndarray, salt: str) -> np.ndarray:
 
 
 def hold_out(split: np.ndarray, groups: np.ndarray, part: str, share: float) -> np.ndarray:
-    """Move `share` of the training groups to `part`: at least one, and never all.
-
-    Args:
-        split: Each row's split.
-    """
+    """Move `share` of the training groups to `part`: at least one, and never all."""
     names = np.unique(groups[split == "train"])
     count = min(max(round(share * len(names)), 1), len(names) - 1)
     chosen = names[np.argsort(_hash_to_unit(names, part))[:count]]
@@ -40,11 +35,7 @@ def make_split(groups: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/lib/data/splits.ipynb #648b4cfc
 def complete_split(stated: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each image's split, from the `stated` one, which is "" throughout if there is none.
-
-    Args:
-        groups: Each row's group.
-    """
+    """Each image's split, from the `stated` one, which is "" throughout if there is none."""
     if (stated == "").all():
         return make_split(groups)
     if "val" in stated:
@@ -57,31 +48,22 @@ def join_groups(groups: np.ndarray, pictures: np.ndarray) -> np.ndarray:
     names, group_of = np.unique(groups, return_inverse=True)
     _, first_rows, picture_of = np.unique(pictures, return_index=True, return_inverse=True)
     group_of_first_copy = group_of[first_rows[picture_of]]
-    links = coo_array(
+    links = sparse.coo_array(
         (np.ones(len(groups)), (group_of, group_of_first_copy)), shape=(len(names), len(names))
     )
-    _, component_of = connected_components(links, directed=False)
+    _, component_of = sparse.csgraph.connected_components(links, directed=False)
     _, first_members = np.unique(component_of, return_index=True)
     return names[first_members[component_of[group_of]]]
 
 
 def leaked_rows(split: np.ndarray, pictures: np.ndarray) -> np.ndarray:
-    """Whether each row is a training copy of a validation or test picture.
-
-    Args:
-        split: Each row's split.
-        pictures: Each row's picture, by a number that copies share.
-    """
+    """Whether each row is a training copy of a validation or test picture."""
     is_training = split == "train"
     return is_training & np.isin(pictures, pictures[~is_training])
 
 # %% ../../nbs/lib/data/splits.ipynb #209db2fc
 def folds(groups: np.ndarray, count: int) -> np.ndarray:
-    """Assign each row to one of `count` cross-validation folds, keeping its group together.
-
-    Args:
-        groups: Each row's group.
-    """
+    """Assign each row to one of `count` cross-validation folds, keeping its group together."""
     names, inverse = np.unique(groups, return_inverse=True)
     draws = _hash_to_unit(names, "fold")
     dealt = (count * draws).astype(int) if len(names) > 20 * count else draws.argsort() % count
@@ -103,12 +85,7 @@ def split_for_fold(groups: np.ndarray, fold: int) -> np.ndarray:
 
 # %% ../../nbs/lib/data/splits.ipynb #6931e3bb
 def blocks(groups: np.ndarray, count: int = 40) -> np.ndarray:
-    """Assign each row to a jackknife block, keeping its group together.
-
-    Args:
-        groups: Each row's group.
-        count: How many blocks.
-    """
+    """Assign each row to a jackknife block, keeping its group together."""
     names, inverse, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     loads = [(0, block) for block in range(count)]
     block_of = np.empty(len(names), dtype=int)

@@ -43,11 +43,7 @@ class Answer(NamedTuple):
 def choice_places(
     labels: Sequence[str], choices: Mapping[str, Sequence[str]]
 ) -> dict[str, np.ndarray]:
-    """For each choice column, such as colour, the positions of its labels.
-
-    Args:
-        choices: For each choice column, the names of its labels.
-    """
+    """For each choice column, such as colour, the positions of its labels."""
     return {column: np.flatnonzero(np.isin(labels, names)) for column, names in choices.items()}
 
 
@@ -170,11 +166,7 @@ class LabelTable:
         return replace(self, values=values)
 
     def positive_ratio(self, split: str = "train") -> np.ndarray:
-        """For each label, the share of positives among the images where it is known.
-
-        Args:
-            split: "train", "val" or "test".
-        """
+        """For each label, the share of positives among the images where it is known."""
         cells = self.truth(split)
         return count(cells, 1, 0) / np.maximum(len(cells) - count(cells, UNKNOWN, 0), 1)
 

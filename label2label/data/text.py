@@ -42,11 +42,7 @@ def as_text(name: str) -> str:
 
 
 def from_text(cell: str) -> str:
-    """Undo `as_text`.
-
-    Args:
-        cell: The text of one cell.
-    """
+    """Undo `as_text`."""
     return cell[1:] if cell[:1] == "'" and as_text(cell[1:]) == cell else cell
 
 

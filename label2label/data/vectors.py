@@ -135,7 +135,6 @@ def label_vectors(names: tuple[str, ...], source: str) -> np.ndarray:
     """A vector (M, d) of length one for each name.
 
     Args:
-        names: The labels' names.
         source: Where the vectors come from, as the setting `vectors` says.
     """
     if source == "hashed":

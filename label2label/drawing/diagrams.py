@@ -15,11 +15,7 @@ from .style import GREY, OURS, styled
 # %% ../../nbs/lib/drawing/diagrams.ipynb #7f4c88e3
 @styled
 def plot_flow(boxes: Mapping[str, tuple[float, float]], paths: Sequence[str]) -> Figure:
-    """Each text in a box at its (column, row). A path such as "012" joins boxes by their order.
-
-    Args:
-        paths: The chains of arrows.
-    """
+    """Each text in a box at its (column, row). A path such as "012" joins boxes by their order."""
     columns, rows = (max(place[k] for place in boxes.values()) + 1 for k in (0, 1))
     figure = Figure(figsize=(min(9.5, 1.9 * columns), 0.95 * rows))
     axes = figure.subplots()

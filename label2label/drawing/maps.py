@@ -45,9 +45,7 @@ class MapGrid:
         """One map, over its photo if there is one.
 
         Args:
-            axes: Where to draw.
             weights: The map (h, w).
-            title: The text above it.
         """
         rows, columns = np.shape(weights) if photo is None else photo.shape[:2]
         extent = (0, columns, rows, 0)
@@ -61,12 +59,7 @@ class MapGrid:
 
 @styled
 def plot_photos(photos: Sequence[Any], maps: Any, titles: Sequence[Sequence[str]]) -> Figure:
-    """A row for each photo: the photo, and then each of its maps laid over it.
-
-    Args:
-        photos: The pixels of each photo.
-        titles: For each photo, the title of each of its maps.
-    """
+    """A row for each photo: the photo, and then each of its maps laid over it."""
     grid = MapGrid(len(photos), max(5, 1 + len(titles[0])), maps)
     for line, photo, own_maps, own_titles in zip(grid.axes, photos, maps, titles, strict=True):
         pixels = np.array(photo, dtype=np.uint8)

@@ -74,11 +74,7 @@ def styled(plot: Callable[_P, Figure]) -> Callable[_P, Figure]:
 
 
 def to_png(figure: Figure, dpi: int = 130) -> bytes:
-    """A figure as a PNG file.
-
-    Args:
-        dpi: Its pixels per inch.
-    """
+    """A figure as a PNG file."""
     with matplotlib.rc_context(_STYLE):
         file = io.BytesIO()
         figure.savefig(file, format="png", dpi=dpi)

@@ -29,12 +29,7 @@ class Stack:
 
     @classmethod
     def fit(cls, z: np.ndarray, truth: np.ndarray, penalty: float = 2.0) -> "Stack":
-        """Fit it on held-out scores and true labels (N, M). `penalty` keeps the weights small.
-
-        Args:
-            z: Held-out logits or scores (N, M).
-            truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        """
+        """Fit it on held-out scores and true labels (N, M). `penalty` keeps the weights small."""
         rows = slice(None, None, 1 + z.size // _MOST_CELLS)
         z = z[rows].astype(float)
         truth = truth[rows]
@@ -68,9 +63,6 @@ class Stack:
     def logits(self, z: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """Each label's logit, from its score and the image's *other* labels in `shown` (-1:
         unknown).
-
-        Args:
-            z: Held-out logits or scores (N, M).
         """
         own, surprise = self._inputs(z, shown)
         if self.weights is None:
@@ -82,12 +74,7 @@ _LEAST_SHARE = 0.01
 
 
 def error_probabilities(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The probability (N, M) that each given label is wrong; 0 where it is unknown.
-
-    Args:
-        z: Held-out logits or scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-    """
+    """The probability (N, M) that each given label is wrong; 0 where it is unknown."""
     logits = Stack.fit(z, truth, penalty=8.0).logits(z, truth)  # the other labels may be wrong too
     signs = np.where(truth < 0, 0, 2 * (truth == 1) - 1).astype(np.int8)
     m = z.shape[1]
@@ -119,12 +106,7 @@ def error_probabilities(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/lib/evaluation/label_errors.ipynb #ef060747
 def find_suspects(z: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The error probabilities (N, M), with 0 where the model has no say; and where it has one (M,).
-
-    Args:
-        z: Held-out logits or scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-    """
+    """The error probabilities (N, M), with 0 where the model has no say; and where it has one (M,)."""
     wrong = error_probabilities(z, truth)
     has_a_say = np.zeros(z.shape[1], bool)
     for j, (own, given) in enumerate(zip(z.T, truth.T, strict=True)):

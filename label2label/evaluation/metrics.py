@@ -22,35 +22,19 @@ Choices = Mapping[str, np.ndarray] | None  # by column: labels of which an image
 
 
 def decides(truth: Cells, kind: Kind) -> bool:
-    """Whether threshold metrics apply: the scores are not only ranks, and most labels are known.
-
-    Args:
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-    """
+    """Whether threshold metrics apply: the scores are not only ranks, and most labels are known."""
     return kind != "score" and not mostly_unknown(truth)
 
 
 def pick_one(predicted: np.ndarray, scores: np.ndarray, choices: Choices) -> np.ndarray:
-    """Change `predicted` so that each choice column has exactly one label: its best.
-
-    Args:
-        scores: The scores (N, M).
-        choices: For each choice column, the positions of its labels.
-    """
+    """Change `predicted` so that each choice column has exactly one label: its best."""
     for places in (choices or {}).values():
         predicted[:, places] = scores[:, places].argmax(1)[:, None] == np.arange(len(places))
     return predicted
 
 
 def decide(scores: np.ndarray, kind: Kind, choices: Choices = None) -> np.ndarray:
-    """Predict a label where its probability is above one half, or is the best of its choice.
-
-    Args:
-        scores: The scores (N, M).
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        choices: For each choice column, the positions of its labels.
-    """
+    """Predict a label where its probability is above one half, or is the best of its choice."""
     if kind == "probability" and ((scores < 0) | (scores > 1)).any():
         raise UserError(
             "Some scores lie outside [0, 1], so they are not probabilities. Say what they are, "
@@ -64,7 +48,6 @@ def label_errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
     Args:
         predicted: Whether each label is predicted (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
     """
     return ratio(((predicted != truth) & (truth >= 0)).sum(0), (truth >= 0).sum(0))
 
@@ -110,13 +93,7 @@ def _by_image(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float | Non
 
 # %% ../../nbs/lib/evaluation/metrics.ipynb #a221f765
 def choice_accuracies(scores: Cells, truth: Cells, choices: Choices) -> dict[str, float | None]:
-    """For each choice, how often its best label is the true one.
-
-    Args:
-        scores: The scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        choices: For each choice column, the positions of its labels.
-    """
+    """For each choice, how often its best label is the true one."""
     result = {}
     for column, places in (choices or {}).items():
         said, true = (select(cells, columns=places)[:] for cells in (scores, truth))
@@ -128,14 +105,7 @@ def choice_accuracies(scores: Cells, truth: Cells, choices: Choices) -> dict[str
 def threshold_metrics(
     scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
 ) -> dict[str, float | None]:
-    """The metrics of yes-or-no predictions: error, mA, precision, recall and F1.
-
-    Args:
-        scores: The scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        choices: For each choice column, the positions of its labels.
-    """
+    """The metrics of yes-or-no predictions: error, mA, precision, recall and F1."""
     predicted = decide(scores, kind, choices)
     errors = label_errors(predicted, truth)
     balanced = _balanced_accuracies(predicted, truth)
@@ -161,9 +131,6 @@ def metrics(
     """All metrics of scores (N, M) against truth (N, M) of 1, 0 and -1 for unknown.
 
     Args:
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        top_k: Each K at which to measure precision, recall and F1.
-        choices: For each choice column, the positions of its labels.
         ranking: The scores as `rank` has sorted them, to save doing so again.
     """
     if scores.shape != truth.shape:
@@ -177,14 +144,7 @@ def metrics(
 def decided_by_label(
     scores: np.ndarray, truth: np.ndarray, kind: Kind, choices: Choices = None
 ) -> dict[str, np.ndarray]:
-    """The threshold metrics of each label (M,); NaN where one is undefined.
-
-    Args:
-        scores: The scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        choices: For each choice column, the positions of its labels.
-    """
+    """The threshold metrics of each label (M,); NaN where one is undefined."""
     predicted = decide(scores, kind, choices)
     said = (predicted & (truth >= 0)).sum(0)
     found = (predicted & (truth == 1)).sum(0)
@@ -206,10 +166,6 @@ def by_label(
     """Each label's average precision, and its threshold metrics if they apply.
 
     Args:
-        scores: The scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        choices: For each choice column, the positions of its labels.
         ranking: The scores as `rank` has sorted them, to save doing so again.
     """
     ranking = ranking or rank(scores, truth)

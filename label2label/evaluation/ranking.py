@@ -105,11 +105,7 @@ class Ranking:
         return self._by_label(kept, correct)[0]
 
     def metrics(self, kept: np.ndarray, top_k: Sequence[int] = ()) -> dict[str, float | None]:
-        """mAP, ROC AUC and the figures at each K, on the `kept` images.
-
-        Args:
-            top_k: Each K at which to measure precision, recall and F1.
-        """
+        """mAP, ROC AUC and the figures at each K, on the `kept` images."""
         precisions, areas, positives = self._by_label(kept, None)
         result = {
             "mAP": percent(precisions),
@@ -155,12 +151,7 @@ class Scores(Protocol):
 def rank(
     scores: Scores, truth: Cells, depth: int = 0, columns: np.ndarray | None = None
 ) -> Ranking:
-    """Sort the scores of `columns` (by default, all). `scores` may be dense or sparse.
-
-    Args:
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        depth: How many of each image's best labels to keep.
-    """
+    """Sort the scores of `columns` (by default, all). `scores` may be dense or sparse."""
     columns = np.arange(truth.shape[1]) if columns is None else columns
     blocks = []
     tops = []

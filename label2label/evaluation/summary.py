@@ -34,11 +34,7 @@ _WITH_INTERVALS = re.compile(r"(?!.*(left_out|localization|labels_recalled|attri
 
 
 def rounded(value: Any, digits: int = 4) -> Any:
-    """`value` as plain JSON, with short numbers and None for NaN.
-
-    Args:
-        digits: How many decimals to keep.
-    """
+    """`value` as plain JSON, with short numbers and None for NaN."""
     if isinstance(value, dict):
         return {name: rounded(item, digits) for name, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
@@ -53,11 +49,7 @@ def _frequencies(table: LabelTable, split: str) -> np.ndarray:
 
 
 def commoner_value(table: LabelTable, split: str = "test") -> dict[str, float | None]:
-    """The metrics of the majority baseline: always each label's more frequent value in training.
-
-    Args:
-        split: "train", "val" or "test".
-    """
+    """The metrics of the majority baseline: always each label's more frequent value in training."""
     guesses = _frequencies(table, split)
     truth = table.truth(split)
     return metrics(guesses, truth, "probability", table.protocol.top_k, table.choice_places)
@@ -117,12 +109,7 @@ def _measurer(
 def summarise(
     outputs: dict[str, Any], table: LabelTable, kind: Kind, unseen: np.ndarray | None = None
 ) -> dict[str, Any]:
-    """The summary of a model's outputs on the test split.
-
-    Args:
-        kind: What the scores are: "probability", "logit", or "score" if they only rank.
-        unseen: For zero-shot, the positions of the labels that were not learned.
-    """
+    """The summary of a model's outputs on the test split."""
     rows = table.rows("test")
     truth = table.truth("test")
     final = outputs["final"]

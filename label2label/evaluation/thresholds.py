@@ -9,7 +9,6 @@ __all__ = ['Objective', 'calibration', 'fit_thresholds', 'target_thresholds']
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import betaincinv, expit, logit
 
 # %% ../../nbs/lib/evaluation/thresholds.ipynb #d0e479bd
@@ -20,13 +19,7 @@ _MOST_CELLS = 2_000_000
 
 
 def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """Fit Platt scaling on held-out scores and labels (N, M); return slopes and offsets (2, M).
-
-    Args:
-        z: Held-out logits or scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        frequencies: Each label's share of positives in training.
-    """
+    """Fit Platt scaling on held-out scores and labels (N, M); return slopes and offsets (2, M)."""
     known = truth >= 0
     present = truth == 1
     m = z.shape[1]
@@ -55,6 +48,8 @@ def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np
         return loss + weak @ p**2 / 2, gradient + weak * p
 
     bounds = [(-5, 5)] + [(-30, 30)] * (2 + 2 * m)
+    from scipy.optimize import minimize  # slow to import, and an exported file never needs it
+
     slope, offset = curve(minimize(cost, np.zeros(3 + 2 * m), jac=True, bounds=bounds).x)
     return np.stack([slope / unit, offset - slope * centre / unit])
 
@@ -62,13 +57,7 @@ def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np
 def fit_thresholds(
     z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray
 ) -> dict[Objective, np.ndarray]:
-    """For each objective, the score (M,) above which a label is predicted.
-
-    Args:
-        z: Held-out logits or scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        frequencies: Each label's share of positives in training.
-    """
+    """For each objective, the score (M,) above which a label is predicted."""
     step = 1 + z.size // _MOST_CELLS
     z = z[::step].astype(float)
     truth = truth[::step]
@@ -93,11 +82,6 @@ def target_thresholds(
     """Thresholds (M,) for a "precision" or a "recall" of `target`, and which labels reach it.
 
     One that does not is never predicted for a precision, and for a recall finds all it had.
-
-    Args:
-        z: Held-out logits or scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        metric: "precision" or "recall".
     """
     thresholds = np.full(z.shape[1], np.inf)
     reached = np.zeros(z.shape[1], bool)

@@ -11,9 +11,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from .intervals import Gap
+from .intervals import Gap, half_width
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #9eedc6d4
 REPLICATES = "replicates"
@@ -54,25 +53,17 @@ def judge_no_loss(gap: Gap, negligible: float = NEGLIGIBLE) -> Verdict:
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #2549ed87
 def what_would_settle(gap: Gap, values: Sequence[float]) -> str:
-    """What an interval lacks to exclude one of `values`, if its mean stayed where it is.
-
-    Args:
-        gap: The measured gap.
-    """
+    """What an interval lacks to exclude one of `values`, if its mean stayed where it is."""
     distance = max(abs(gap.mean - value) for value in values)
-    if gap.seeds < 2 or 1.96 * np.sqrt(gap.test_variance) < distance:
+    if gap.seeds < 2 or half_width(gap.of_images) < distance:
         return "more seeds"
-    if stdtrit(gap.seeds - 1, 0.975) * np.sqrt(gap.seed_variance) < distance:
+    if half_width(gap.of_seeds) < distance:
         return "more test images"
     return "more seeds and more test images"
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #3ec860ae
 def survive_holm(p_values: Sequence[float], level: float = 0.05) -> np.ndarray:
-    """For each of `p_values`, whether it is significant after Holm's correction.
-
-    Args:
-        level: The chance of any false finding that is accepted.
-    """
+    """For each of `p_values`, whether it is significant after Holm's correction."""
     order = np.argsort(p_values, kind="stable")
     limits = level / np.arange(len(order), 0, -1)
     passes = np.asarray(p_values)[order] <= limits

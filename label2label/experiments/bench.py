@@ -94,14 +94,7 @@ def _export_speedups(rates: dict[str, dict[str, float]]) -> dict[str, float]:
 def benchmark(
     rounds: int = 7, profile: str = "paper", settings: Settings | None = None, exported: bool = True
 ) -> dict[str, Any]:
-    """Images per second for each contender, and the ratios of the medians.
-
-    Args:
-        rounds: How many times each is timed.
-        profile: A profile's name.
-        settings: Changes to the profile's settings.
-        exported: Whether to time the exported files too.
-    """
+    """Images per second for each contender, and the ratios of the medians."""
     spec = specify("lfwa", "label2label", profile, 0, settings)
     device = default_device()
     recipe = spec.recipe

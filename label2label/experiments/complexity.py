@@ -40,11 +40,7 @@ _MOST_CPU_FLOPS = 1e12  # per batch; a larger case is counted, but not run on a 
 
 
 def any_labels(count: int) -> LabelSpace:
-    """Labels with random vectors of GloVe's length.
-
-    Args:
-        count: How many labels.
-    """
+    """Labels with random vectors of GloVe's length."""
     return LabelSpace(tuple(map(str, range(count))), (0.1,) * count, torch.randn(count, 300))
 
 
@@ -57,11 +53,7 @@ def any_pixels(spec: RunSpec) -> Tensor:
 def timed_tasks(
     spec: RunSpec, network: Network, inputs: Tensor, labels: int
 ) -> dict[str, Callable[[], Any]]:
-    """A prediction and a training step, for images with three labels each.
-
-    Args:
-        inputs: A batch for the network.
-    """
+    """A prediction and a training step, for images with three labels each."""
     device = default_device()
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     dtype = choose_dtype(spec.runtime.precision, device)
@@ -116,13 +108,7 @@ def _cost(
 def network_cost(
     spec: RunSpec, labels: int, shape: tuple[int, int, int], rounds: int = 5
 ) -> dict[str, float | None]:
-    """The cost of what a run trains: the whole network, or a head on cached features.
-
-    Args:
-        labels: The number of labels.
-        shape: The shape of the features.
-        rounds: How many times each is timed.
-    """
+    """The cost of what a run trains: the whole network, or a head on cached features."""
     if spec.caches_features:
         return head_cost(spec, labels, (spec.recipe.batch_size, *shape), rounds)
     return _cost(
@@ -133,12 +119,7 @@ def network_cost(
 def head_cost(
     spec: RunSpec, labels: int, shape: tuple[int, int, int, int], rounds: int = 3
 ) -> dict[str, float | None]:
-    """The cost of the head alone, on features of `shape`.
-
-    Args:
-        labels: The number of labels.
-        rounds: How many times each is timed.
-    """
+    """The cost of the head alone, on features of `shape`."""
     return _cost(spec, _head_alone(spec, labels, shape[1]), torch.rand(shape), labels, rounds)
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #729dac11
@@ -150,15 +131,7 @@ def complexity(
     batch: int,
     rounds: int = 3,
 ) -> dict[str, Any]:
-    """Each method's cost, and its head's cost against the number of labels and of regions.
-
-    Args:
-        specs: The runs' specifications.
-        label_counts: The numbers of labels to try.
-        grid_sides: The sides of the grids to try.
-        batch: The images in a batch.
-        rounds: How many times each head is timed.
-    """
+    """Each method's cost, and its head's cost against the number of labels and of regions."""
     device = default_device()
     tune(device, "auto")
     torch.manual_seed(0)
@@ -188,14 +161,7 @@ def complexity(
 def side_by_side(
     specs: Mapping[str, RunSpec], labels: int, shape: tuple[int, int, int, int], rounds: int
 ) -> dict[str, Any]:
-    """For each named head, the seconds of a batch in every round, and the bytes of a step.
-
-    Args:
-        specs: The runs' specifications.
-        labels: The number of labels.
-        shape: The shape of the features.
-        rounds: How many times each is timed.
-    """
+    """For each named head, the seconds of a batch in every round, and the bytes of a step."""
     tune(default_device(), "auto")
     torch.manual_seed(0)
     device = default_device()
@@ -311,11 +277,7 @@ def estimate_seconds(specs: Sequence[RunSpec], table: LabelTable) -> float:
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #c95710c3
 def duration(seconds: float) -> str:
-    """A rough length of time, in words.
-
-    Args:
-        seconds: The time.
-    """
+    """A rough length of time, in words."""
     for unit, size in ("days", 86_400), ("hours", 3_600), ("minutes", 60):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"

@@ -37,12 +37,7 @@ from ..training.loop import Trainer
 
 # %% ../../nbs/lib/experiments/gpu_check.ipynb #f2ce3bb6
 def check_resuming(method: str, toy: LabelTable, folder: Path, precision: str = "auto") -> None:
-    """Train `method` whole, and again with a stop in the middle.
-
-    Args:
-        folder: Where the two runs are kept.
-        precision: "auto", "fp32", "bf16" or "fp16".
-    """
+    """Train `method` whole, and again with a stop in the middle."""
     settings = {"steps": 4, "checks": 2, "precision": precision, "loader_workers": 0}
     spec = specify("toy", method, "smoke", 0, settings)
     step = Trainer._step
@@ -61,11 +56,7 @@ def check_resuming(method: str, toy: LabelTable, folder: Path, precision: str = 
 
 
 def check_fast_path(method: str, toy: LabelTable) -> None:
-    """Check that a fast copy gives the plain network's loss, gradient and prediction.
-
-    Args:
-        method: A method's name.
-    """
+    """Check that a fast copy gives the plain network's loss, gradient and prediction."""
     spec = specify("toy", method, "smoke", 0, {"freeze_norm": True})
     device = default_device()
     tune(device, "fp32")
@@ -98,11 +89,7 @@ def check_default(toy: LabelTable, settings: dict[str, Any]) -> None:
 
 
 def check(out: Path, profile: str = "paper") -> None:
-    """Run every check and measurement. The records go below `out`, laid out like `reports/`.
-
-    Args:
-        profile: A profile's name.
-    """
+    """Run every check and measurement. The records go below `out`, laid out like `reports/`."""
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as name, mock.patch.dict(os.environ, LABEL2LABEL_RUNS=name):
         toy = read_toy(count=200)

@@ -55,33 +55,18 @@ class RecordStore:
             write_json(self.folder / "local-records" / self.dataset / name, content, indent=None)
 
     def keep(self, record: Record, is_shipped: bool = False) -> None:
-        """Save a run's record beside the reports.
-
-        Args:
-            is_shipped: Whether it came with the package.
-        """
+        """Save a run's record beside the reports."""
         self._write(f"{record['spec']['method']}-{record['key']}.json", record, is_shipped)
 
     def shipped_measurement(self, kind: str, subject: object) -> Any:
-        """The package's measurement of `subject`, or None.
-
-        Args:
-            kind: The measurement's name.
-        """
+        """The package's measurement of `subject`, or None."""
         path = assets() / "reports" / "records" / self.dataset / measurement_path(kind, subject)
         return read_json(path) if path.is_file() else None
 
     def keep_measurement(
         self, kind: str, subject: object, result: object, is_shipped: bool = False
     ) -> None:
-        """Save a measurement beside the reports.
-
-        Args:
-            kind: The measurement's name.
-            subject: What was measured, as JSON.
-            result: What was found, as JSON.
-            is_shipped: Whether it came with the package.
-        """
+        """Save a measurement beside the reports."""
         self._write(measurement_path(kind, subject), result, is_shipped)
 
 

@@ -45,11 +45,7 @@ def sweep(
     executor: dict[str, Any] | None = None,
     done: Callable[[Run], None] | None = None,
 ) -> list[Run]:
-    """Train the runs of `specs` that are not finished, and call `done` with each run.
-
-    Args:
-        executor: The settings of the workers, such as `{"workers": 4}`.
-    """
+    """Train the runs of `specs` that are not finished, and call `done` with each run."""
     problem = None
     if needs_jobs(executor) and specs:
         problem = run_workers(partial(_work, specs, table), executor or {}, len(specs))

@@ -30,11 +30,7 @@ _Name = TypeVar("_Name")
 def take_turns(
     tasks: Mapping[_Name, Callable[[], Any]], device: torch.device, rounds: int, warm_up: int = 2
 ) -> dict[_Name, list[float]]:
-    """Time the tasks in turn for several rounds; return each task's seconds in each round.
-
-    Args:
-        warm_up: How many rounds come first and are not timed.
-    """
+    """Time the tasks in turn for several rounds; return each task's seconds in each round."""
 
     def clock() -> float:
         torch.get_device_module(device).synchronize()

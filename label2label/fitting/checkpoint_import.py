@@ -40,11 +40,7 @@ _WORDS = ("lhead.label_embedding.weight", "lhead.mask_embedding.weight")
 
 
 def translate(theirs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Rename the keys of the authors' state dictionary to ours.
-
-    Args:
-        theirs: The authors' state dictionary.
-    """
+    """Rename the keys of the authors' state dictionary to ours."""
     present, absent = theirs[_WORDS[0]].chunk(2)
     ours = {"head.mlm.words": torch.stack([absent, present, theirs[_WORDS[1]]])}
     for key, value in theirs.items():
@@ -60,11 +56,7 @@ def translate(theirs: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def sizes(theirs: Mapping[str, Tensor]) -> Settings:
-    """The head's settings, as far as the shapes tell them.
-
-    Args:
-        theirs: The authors' state dictionary.
-    """
+    """The head's settings, as far as the shapes tell them."""
     feedforward, width = theirs["qhead.decoder.layers.0.linear1.weight"].shape
     depths = {
         "aqn_layers": _count(theirs, "qhead.decoder.layers"),
@@ -95,12 +87,7 @@ def _read(path: Path) -> dict[str, Tensor]:
 
 
 def import_checkpoint(path: Path, folder: Path, settings: Settings | None = None) -> Run:
-    """Write the model in `path` as a run that can predict. It has no history and no metrics.
-
-    Args:
-        folder: The new run's folder.
-        settings: Changes to the profile's settings.
-    """
+    """Write the model in `path` as a run that can predict. It has no history and no metrics."""
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise UserError(f"{folder} is not an empty folder. Choose another.")
     theirs = _read(path)

@@ -22,7 +22,6 @@ from .destination import Destination
 from .model import Model, Names, Predictions, PredictRequest, check_names
 from .onnx.exported import Exported, read_metadata
 from .onnx.runtimes import RUNTIMES
-from .sharding import ShardedPredictions
 from .thresholds import parse_threshold
 from ..jobs import needs_jobs
 from ..runs.folder import RunFolder
@@ -43,14 +42,7 @@ def _check_options(
 def load_model(
     path: Path, precision: str | None, runtime: str | None, value_range: Range | float | str | None
 ) -> Model:
-    """The model of a run folder, or of an exported file.
-
-    Args:
-        path: The folder or the file.
-        precision: "auto", "fp32", "bf16" or "fp16".
-        runtime: "openvino" or "onnxruntime".
-        value_range: The values that are black and white in images of more than 8 bits.
-    """
+    """The model of a run folder, or of an exported file."""
     changes = _check_options(precision, value_range)
     if runtime not in (None, *RUNTIMES):
         raise unknown("runtime", str(runtime), RUNTIMES)
@@ -77,9 +69,6 @@ def load_tagger(
 
     Args:
         backbone: Another SigLIP model than the default.
-        precision: "auto", "fp32", "bf16" or "fp16".
-        value_range: The values that are black and white in images of more than 8 bits.
-        threshold: The threshold that will be used, to be checked before loading.
     """
     changes = _check_options(precision, value_range)
     names = [names] if isinstance(names, str) else list(names)
@@ -135,6 +124,8 @@ def _start(
         raise UserError(
             "Each worker loads the model itself. Give its run or file, and not a Model."
         )
+    from label2label.inference.sharding import ShardedPredictions
+
     return ShardedPredictions(load, named, request, dict(executor))
 
 

@@ -18,9 +18,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..data.labels.cells import fits, number
-from ..data.labels.headers import heading_key
 from ..data.labels.options import Columns
-from ..data.labels.sheets import read_sheet
 from ..errors import UserError, some, unknown
 from ..evaluation.metrics import Choices, pick_one
 from ..evaluation.thresholds import fit_thresholds, target_thresholds
@@ -34,6 +32,9 @@ _NEVER = 1e30  # a threshold that no score passes, and that JSON can hold
 
 
 def _read_file(path: Path) -> dict[str, float]:
+    from label2label.data.labels.headers import heading_key
+    from label2label.data.labels.sheets import read_sheet
+
     sheet = read_sheet(path, Columns(image_column="label"))
     columns = {heading_key(column.heading): column.cells for column in sheet.columns}
     if not columns.keys() >= {"label", "threshold"}:
@@ -133,9 +134,6 @@ def passes(
     passes.
 
     Args:
-        scores: The scores (N, M).
-        limits: Each label's threshold.
-        choices: For each choice column, the positions of its labels.
         threshold: The result of `parse_threshold`.
     """
     above = scores > np.array(limits)

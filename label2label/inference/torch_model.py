@@ -126,11 +126,7 @@ def _refuse_names_that_read_alike(names: Sequence[str], vectors: np.ndarray) -> 
 def tagger_network(
     names: Sequence[str], backbone: str, size: tuple[int, int], int8: bool = False
 ) -> Network:
-    """Pixels to a logit for each of `names`, with the SigLIP model `backbone`.
-
-    Args:
-        size: The input's height and width.
-    """
+    """Pixels to a logit for each of `names`, with the SigLIP model `backbone`."""
     revision = 1 if first_revision_suffices(backbone) else 2
     settings: Any = {"backbone": backbone, "freeze_backbone": True, "backbone_revision": revision}
     options = BackboneOptions(**settings, int8=int8)
@@ -148,7 +144,6 @@ def untrained(names: Sequence[str], backbone: str | None, precision: str = "auto
 
     Args:
         backbone: Another SigLIP model than the default.
-        precision: "auto", "fp32", "bf16" or "fp16".
     """
     space = LabelSpace(tuple(dict.fromkeys(names)))
     device = default_device()

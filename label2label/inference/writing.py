@@ -167,15 +167,7 @@ def write_attention(
     asked: Sequence[str] | str,
     overwrite: bool,
 ) -> None:
-    """Draw one image with the `maps` (labels, h, w) of a few of its labels.
-
-    Args:
-        path: The file.
-        pixels: The model's input.
-        scores: Each label's score.
-        asked: The labels to draw first.
-        overwrite: Whether to replace a file that the user made or edited.
-    """
+    """Draw one image with the `maps` (labels, h, w) of a few of its labels."""
     from label2label.drawing.maps import plot_photos
     from label2label.drawing.style import to_png
 

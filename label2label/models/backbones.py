@@ -85,11 +85,7 @@ def _ends_in_norm(model: nn.Module, revision: int) -> bool:
 
 
 def first_revision_suffices(name: str) -> bool:
-    """Whether both revisions give this backbone the same features, so its runs keep their keys.
-
-    Args:
-        name: The backbone's name.
-    """
+    """Whether both revisions give this backbone the same features, so its runs keep their keys."""
     if name.startswith("hf:"):
         return name.removeprefix("hf:") in REVISIONS
     if name == "tiny" or name.startswith(("resnet", "vgg")):  # no need to import timm for these
@@ -261,11 +257,7 @@ _DIGESTS = WeakKeyDictionary[nn.Module, str]()  # of frozen backbones, which can
 
 
 def weights_digest(backbone: nn.Module) -> str:
-    """A hash of a module's weights, which must not change afterwards.
-
-    Args:
-        backbone: The module.
-    """
+    """A hash of a module's weights, which must not change afterwards."""
     if backbone not in _DIGESTS:
         digest = hashlib.sha256()
         for tensor in backbone.state_dict().values():

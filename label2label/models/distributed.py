@@ -43,11 +43,7 @@ def total(value: Tensor) -> Tensor:
 
 
 def uniform_like(cells: Tensor) -> Tensor:
-    """Random numbers (B, M): this process's rows of those that a single process would draw.
-
-    Args:
-        cells: A tensor of that shape.
-    """
+    """Random numbers (B, M): this process's rows of those that a single process would draw."""
     n = processes()
     if n == 1:
         return torch.rand_like(cells)

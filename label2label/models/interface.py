@@ -61,11 +61,7 @@ class Head(nn.Module):
         raise NotImplementedError
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        """The training loss for targets (B, M) in [0, 1], NaN where unknown.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """The training loss for targets (B, M) in [0, 1], NaN where unknown."""
         raise NotImplementedError
 
     def extended(self, vectors: Tensor) -> "Head":
@@ -73,11 +69,7 @@ class Head(nn.Module):
         raise NotImplementedError
 
     def maps(self, features: Tensor) -> Tensor:
-        """Where each label looks, (B, M, H, W).
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """Where each label looks, (B, M, H, W)."""
         if self.image_attention is None:
             raise UserError(f"{type(self).__name__} has no attention to show.")
         outputs, weights = attention_weights(self, features)
@@ -96,12 +88,7 @@ def copy_sharing_tensors(model: nn.Module) -> Any:
 def attention_weights(
     model: nn.Module, inputs: Tensor
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """The outputs, and each attention layer's weights (B, heads, queries, keys) by its name.
-
-    Args:
-        model: A head or a network.
-        inputs: A batch for it.
-    """
+    """The outputs, and each attention layer's weights (B, heads, queries, keys) by its name."""
     model = copy_sharing_tensors(model)
     weights: dict[str, Tensor] = {}
 

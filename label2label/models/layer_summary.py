@@ -19,11 +19,7 @@ _DIRECTIONS = 48
 
 
 def middle_indices(n_layers: int, count: int) -> list[int]:
-    """The middles of `count` equal parts of a stack, counted from 1: 2, 6 and 10 of 12.
-
-    Args:
-        n_layers: The layers in the stack.
-    """
+    """The middles of `count` equal parts of a stack, counted from 1: 2, 6 and 10 of 12."""
     middles = (round(n_layers * (2 * part + 1) / (2 * count)) for part in range(count))
     return sorted({min(max(middle, 1), n_layers) for middle in middles})
 

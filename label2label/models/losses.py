@@ -76,7 +76,6 @@ def warp_loss(scores: Tensor, targets: Tensor) -> Tensor:
 
     Args:
         scores: The scores (B, M).
-        targets: The labels (B, M), from 0 to 1, with NaN for unknown.
     """
     h, k = _violations(scores, targets)
     harmonic = (1 / torch.arange(1, scores.shape[1] + 1, device=scores.device)).cumsum(0)
@@ -88,7 +87,6 @@ def ranknet_loss(scores: Tensor, targets: Tensor) -> Tensor:
 
     Args:
         scores: The scores (B, M).
-        targets: The labels (B, M), from 0 to 1, with NaN for unknown.
     """
     present = targets > 0.5
     absent = targets <= 0.5

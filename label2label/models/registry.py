@@ -111,11 +111,7 @@ def nearest_of_ours(method: str) -> str:
 
 
 def head_for(backbone: nn.Module, method: str, labels: LabelSpace, options: Options) -> Head:
-    """The head of `method` on one of our backbones.
-
-    Args:
-        backbone: The backbone, which gives the number of channels.
-    """
+    """The head of `method` on one of our backbones."""
     ours = nearest_of_ours(method)
     if ours not in OPEN_VOCABULARY or dict(options)["vectors"] != "backbone":
         return head_type(method)(labels, backbone.channels, options)
@@ -131,10 +127,6 @@ def head_for(backbone: nn.Module, method: str, labels: LabelSpace, options: Opti
 
 
 def make_head(method: str, labels: LabelSpace, channels: int, **options: Any) -> Head:
-    """A head for any backbone whose features are (B, `channels`, H, W).
-
-    Args:
-        method: A method's name.
-    """
+    """A head for any backbone whose features are (B, `channels`, H, W)."""
     head = head_type(method)
     return head(labels, channels, head.options_type(**options))

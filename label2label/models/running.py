@@ -83,7 +83,6 @@ def apply(
 
     Args:
         fast_copy: The result of `prediction_copy`.
-        inputs: The batch.
     """
     device = next(chain(fast_copy.parameters(), fast_copy.buffers())).device
     hints = {} if known is None else {"known": known.to(device)}
@@ -95,11 +94,7 @@ def apply(
 def feature_batches(
     backbone: Backbone, batches: Iterable[Tensor], dtype: torch.dtype
 ) -> Iterator[Tensor]:
-    """A backbone's features (B, C, h, w) for each batch of pixels, on the CPU.
-
-    Args:
-        batches: The inputs, a batch at a time.
-    """
+    """A backbone's features (B, C, h, w) for each batch of pixels, on the CPU."""
     fast_copy = prediction_copy(backbone, dtype)
     device = backbone.mean.device
     for pixels in batches:
@@ -116,9 +111,6 @@ def predict_batches(
     """Yield the outputs for each batch, on the CPU, from a fast copy of `model`.
 
     A batch may come with the labels that the user knows.
-
-    Args:
-        batches: The inputs, a batch at a time.
     """
     fast_copy = prediction_copy(model, dtype)
     for batch in batches:

@@ -47,22 +47,14 @@ def _by_seed(records: Sequence[Record], metric: str) -> dict[int, np.ndarray]:
 
 
 def paired_scores(better: Sequence[Record], worse: Sequence[Record], metric: str) -> np.ndarray:
-    """Both rows' figures (2, seeds, 1 + blocks), on the seeds that they share.
-
-    Args:
-        metric: A metric's key, such as "mAP".
-    """
+    """Both rows' figures (2, seeds, 1 + blocks), on the seeds that they share."""
     a = _by_seed(better, metric)
     b = _by_seed(worse, metric)
     return np.array([[side[seed] for seed in a if seed in b] for side in (a, b)])
 
 
 def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) -> Gap | None:
-    """How far `better` is ahead of `worse`, if they share a seed on which it is defined.
-
-    Args:
-        metric: A metric's key, such as "mAP".
-    """
+    """How far `better` is ahead of `worse`, if they share a seed on which it is defined."""
     a, b = paired_scores(better, worse, metric)
     gaps = b - a if metric == "error" else a - b
     if not gaps.size or np.isnan(gaps).any():
@@ -189,11 +181,7 @@ def _judge_one(study: Study, results: Results, claim: Claim) -> dict[str, Any]:
 
 
 def judge(study: Study, results: Results, claims: Sequence[Claim]) -> pd.DataFrame:
-    """A line for each claim: the verdict, both sides' scores, their gap, and the published gap.
-
-    Args:
-        claims: The claims, each between two rows.
-    """
+    """A line for each claim: the verdict, both sides' scores, their gap, and the published gap."""
     return pd.DataFrame(_judge_one(study, results, _marked(claim, results)) for claim in claims)
 
 
@@ -211,11 +199,7 @@ def in_words(line: Mapping[Any, Any]) -> Markup:
 
 
 def seed_table(study: Study, results: Results, claims: Sequence[Claim]) -> pd.DataFrame:
-    """Every row that a verdict rests on, with its score for each seed.
-
-    Args:
-        claims: The claims, each between two rows.
-    """
+    """Every row that a verdict rests on, with its score for each seed."""
     lines = {}
     for claim in claims:
         metric = _metric(claim, results, study.dataset)

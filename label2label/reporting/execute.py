@@ -144,8 +144,6 @@ def run_reports(names: Sequence[str], folder: Path, overwrite: bool, asked: dict
 
     Args:
         names: The reports, by number, name or path. None means all.
-        overwrite: Whether to replace a file that the user made or edited.
-        asked: The parameters that the user gave.
     """
     given = json.loads(json.dumps({k: v for k, v in asked.items() if v is not None}, default=str))
     flags = {name: given[name] for name in ("from_records", "train_missing") if name in given}

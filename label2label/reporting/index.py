@@ -41,11 +41,7 @@ def index_page(folder: Path, shipped: bool = False) -> Path:
 
 
 def check_index(folder: Path, overwrite: bool = False) -> None:
-    """Refuse a folder whose `index.html` is someone else's, or has been edited.
-
-    Args:
-        overwrite: Whether to replace a file that the user made or edited.
-    """
+    """Refuse a folder whose `index.html` is someone else's, or has been edited."""
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give a folder for the reports.")
     index = folder / "index.html"
@@ -88,7 +84,6 @@ def write_index(folder: Path, shipped: bool = False) -> None:
     """Write the index, and beside `index.html` the catalogue.
 
     Args:
-        folder: The folder of the reports.
         shipped: Whether it is the index of the reports that ship with the package.
     """
     reports = _reports(folder, shipped)

@@ -159,23 +159,14 @@ def _mark(path: Path) -> bytes:
 
 
 def check_suggestions_file(path: Path, overwrite: bool) -> None:
-    """Refuse a `path` of the wrong kind, or one that must not be replaced.
-
-    Args:
-        overwrite: Whether to replace a file that the user made or edited.
-    """
+    """Refuse a `path` of the wrong kind, or one that must not be replaced."""
     check_output(path, _mark(path), overwrite)
 
 
 def write_suggestions(
     path: Path, chosen: pd.DataFrame, run: RunFolder, model: Model, overwrite: bool
 ) -> None:
-    """Write a page to label the `chosen` images on, or a table with blanks to fill in.
-
-    Args:
-        path: The file.
-        overwrite: Whether to replace a file that the user made or edited.
-    """
+    """Write a page to label the `chosen` images on, or a table with blanks to fill in."""
     if _mark(path) == PAGE_MARK:
         content = _suggestion_page(chosen, run, model)
         step = "Open it in a browser."

@@ -52,12 +52,7 @@ def prose(markdown: str) -> Markup:
 
 
 def pictures(pngs: list[bytes], caption: str) -> Markup:
-    """Small embedded pictures, side by side or on a narrow screen one below the other.
-
-    Args:
-        pngs: The pictures, as PNG files.
-        caption: The text below it.
-    """
+    """Small embedded pictures, side by side or on a narrow screen one below the other."""
     template = (
         '<figure><div class="panels">{% for data in files %}<img alt="" '
         'src="data:image/png;base64,{{ data }}">{% endfor %}</div>'
@@ -69,12 +64,7 @@ def pictures(pngs: list[bytes], caption: str) -> Markup:
 
 
 def picture(png: bytes, caption: str) -> Markup:
-    """An embedded picture.
-
-    Args:
-        png: The picture, as a PNG file.
-        caption: The text below it.
-    """
+    """An embedded picture."""
     template = (
         '<figure><div class="scroll"><img src="data:image/png;base64,{{ data }}" '
         'alt="{{ caption }}"></div><figcaption>{{ caption }}</figcaption></figure>'
@@ -182,11 +172,7 @@ def to_latex(table: pd.DataFrame) -> str:
 
 
 def downloads(table: pd.DataFrame, name: str) -> Markup:
-    """Links that hold the table itself, so the page still needs no other file.
-
-    Args:
-        name: The name of its downloads.
-    """
+    """Links that hold the table itself, so the page still needs no other file."""
     files = {"CSV": ("csv", "\ufeff" + to_csv(table)), "LaTeX": ("tex", to_latex(table))}
     return Markup(" · ").join(
         fragment(
@@ -200,12 +186,7 @@ def downloads(table: pd.DataFrame, name: str) -> Markup:
 
 
 def grid(table: pd.DataFrame, caption: str, name: str = "table") -> Markup:
-    """A table, with two decimals. The rows' names stay in view while the rest scrolls.
-
-    Args:
-        caption: The text below it.
-        name: The name of its downloads.
-    """
+    """A table, with two decimals. The rows' names stay in view while the rest scrolls."""
     first = "Row" if "Row" in table else table.columns[0]
     notes = [heading for heading in table if heading in _QUALIFIERS and heading != first]
     shown = [h for h in table if h not in notes]

@@ -39,14 +39,7 @@ def _panels(names: Sequence[str], x: str, y: str) -> tuple[Figure, Any]:
 def plot_precision_recall(
     names: Sequence[str], scores: np.ndarray, truth: np.ndarray, thresholds: Sequence[float]
 ) -> Figure:
-    """Each label's curve, its threshold as a dot, and chance as a grey line.
-
-    Args:
-        names: The labels' names.
-        scores: The scores (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        thresholds: Each label's threshold.
-    """
+    """Each label's curve, its threshold as a dot, and chance as a grey line."""
     figure, panels = _panels(names, "Recall", "Precision")
     for axes, z, y, threshold in zip(panels, scores.T, truth.T, thresholds, strict=False):
         z = z[y >= 0]
@@ -68,9 +61,7 @@ def plot_calibration(names: Sequence[str], probabilities: np.ndarray, truth: np.
     """For five ranges of probability, how often the label was present. Area shows the count.
 
     Args:
-        names: The labels' names.
         probabilities: The probabilities (N, M).
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
     """
     figure, panels = _panels(names, "Predicted probability", "Share that is present")
     for axes, p, y in zip(panels, probabilities.T, truth.T[: len(names)], strict=False):
@@ -90,8 +81,6 @@ def result_finding(overall: pd.DataFrame, split: str, images: int) -> str:
 
     Args:
         overall: The result of `Review.overall`.
-        split: The split that was measured, in words.
-        images: How many images it has.
     """
     ours, baseline = overall.loc["mAP"]
     text = f"On {images:,} {split} images, the mAP is {ours:.2f} %, "

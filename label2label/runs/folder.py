@@ -149,11 +149,7 @@ class RunFolder:
         save_arrays(self.files.held_out(part), {"scores": scores, "truth": truth})
 
     def held_out(self, part: str) -> tuple[np.ndarray, np.ndarray] | None:
-        """The scores and true labels (N, M) of "out_of_fold", "validation" or "inherited", or None.
-
-        Args:
-            part: One of those three.
-        """
+        """The scores and true labels (N, M) of "out_of_fold", "validation" or "inherited", or None."""
         path = self.files.held_out(part)
         if not path.is_file():
             return None
@@ -244,7 +240,6 @@ class RunFolder:
 
         Args:
             labels: A label file to use in place of the run's own labels.
-            images: The images' folder, if it has moved.
         """
         if labels is None and self.has_labels():
             return self._stored_table(images)

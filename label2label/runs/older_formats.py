@@ -58,22 +58,14 @@ _BY_METHOD: dict[str, dict[str, Any]] = {
 
 
 def first_defaults(part: type[BaseModel], method: str) -> dict[str, Any]:
-    """The first value of each setting of `part`; of one that is not listed, its default.
-
-    Args:
-        method: A method's name.
-    """
+    """The first value of each setting of `part`; of one that is not listed, its default."""
     first = FIRST_DEFAULTS | _BY_METHOD.get(method, {})
     today = part.model_construct().model_dump(mode="json")
     return {name: first.get(name, default) for name, default in today.items()}
 
 
 def departures(settings: BaseModel, method: str) -> dict[str, Any]:
-    """The settings that are not at their first default.
-
-    Args:
-        method: A method's name.
-    """
+    """The settings that are not at their first default."""
     first = first_defaults(type(settings), method)
     values = settings.model_dump(mode="json")
     return {name: v for name, v in values.items() if name not in first or v != first[name]}
@@ -91,11 +83,7 @@ def upgraded_notes(notes: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_weights(weights: dict[str, Any]) -> dict[str, Any]:
-    """Earlier `transfer` runs had one `blend` for all labels, and one weight for all names.
-
-    Args:
-        weights: The tensors as they were stored.
-    """
+    """Earlier `transfer` runs had one `blend` for all labels, and one weight for all names."""
     if "head.blend" not in weights:
         return weights
     upgraded = dict(weights)
@@ -108,11 +96,7 @@ def upgraded_weights(weights: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_export(notes: dict[str, Any]) -> dict[str, Any]:
-    """An export's metadata. Format 2 gave its tolerance in probabilities, where we need logits.
-
-    Args:
-        notes: The metadata as it was stored.
-    """
+    """An export's metadata. Format 2 gave its tolerance in probabilities, where we need logits."""
     check = notes["check"]
     if "failed" not in check:
         check = check | {"failed": [], "tolerance": 0.15 if check["tolerance"] > 0.01 else 0.01}

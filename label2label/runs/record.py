@@ -38,11 +38,7 @@ class History:
         self.losses[-1] = [step, mean + (loss - mean) / (count + 1), count + 1]
 
     def merits(self, monitor: str) -> list[float]:
-        """The monitored validation metric of each epoch, signed so that higher is better.
-
-        Args:
-            monitor: That metric's key.
-        """
+        """The monitored validation metric of each epoch, signed so that higher is better."""
         sign = -1 if monitor == "error" else 1
         return [sign * epoch["validation"][monitor] for epoch in self.epochs if epoch["validation"]]
 
@@ -85,11 +81,7 @@ def is_current(record: Record) -> bool:
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
-    """A `run.json` or a record, unless a newer package wrote it.
-
-    Args:
-        path: The file.
-    """
+    """A `run.json` or a record, unless a newer package wrote it."""
     content = read_json(path)
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise UserError(f"{path} was not written by label2label.")

@@ -30,22 +30,12 @@ class TrainRequest:
     """What a user asked for. None leaves a choice to the package.
 
     Args:
-        dataset: A data set's name, a label file, a folder or a DataFrame.
         method: A method's name. By default that of `init`, or else the profile's.
-        profile: A profile's name, or a YAML file of your own.
-        seed: The seed of all that is random in the run.
-        settings: Changes to the profile's settings.
         precision: auto, fp32, bf16 or fp16. Any but auto leaves the default backbone unrounded.
-        pilot: Whether to go on without the images that are missing.
         images: The images' folder. By default, the label file's.
-        unknown: In a file with both 0 and -1, which of them means unknown.
         out: The run's folder; by default, one below LABEL2LABEL_RUNS. `{n}` in its name stands for
             the first number from 2 on whose folder is free, or holds this very run.
-        init: A run to continue from.
-        teacher: A run to distil.
-        unlabelled: Folders of images for the teacher to label.
         executor: Workers that share the work, such as `{"workers": 4}`.
-        track: A tracker for the curves, such as "tensorboard".
         columns: How to read the labels. Each of its options is a keyword of its own.
     """
 

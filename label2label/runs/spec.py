@@ -112,11 +112,7 @@ class RunSpec:
         )
 
     def is_run(self, stored: Mapping[str, Any], table: LabelTable) -> bool:
-        """Whether a `run.json` or a record is that of this run on `table`.
-
-        Args:
-            stored: The content of either.
-        """
+        """Whether a `run.json` or a record is that of this run on `table`."""
         then = replace(self, precision="") if stored["format"] < 4 else self  # it was in no key
         if stored["key"] not in (then.key(table), then.first_key(table)):
             return False

@@ -32,11 +32,7 @@ def _checksum(arrays: Mapping[str, np.ndarray]) -> str:
 
 
 def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: object = None) -> None:
-    """Write named arrays, and `notes` as JSON.
-
-    Args:
-        path: The file.
-    """
+    """Write named arrays, and `notes` as JSON."""
     plain = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with atomic(path) as temporary:
         try:
@@ -47,11 +43,7 @@ def save_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: object = No
 
 
 def load_notes(path: Path) -> Any:
-    """The notes of a file, without reading its arrays.
-
-    Args:
-        path: The file.
-    """
+    """The notes of a file, without reading its arrays."""
     try:
         with safe_open(path, "np") as file:
             return json.loads((file.metadata() or {}).get("notes", "null"))
@@ -60,11 +52,7 @@ def load_notes(path: Path) -> Any:
 
 
 def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
-    """The arrays and the notes of a file.
-
-    Args:
-        path: The file.
-    """
+    """The arrays and the notes of a file."""
     try:
         with safe_open(path, "np") as file:
             names = file.keys()
@@ -79,11 +67,7 @@ def load_arrays(path: Path) -> tuple[dict[str, np.ndarray], Any]:
 
 # %% ../../nbs/lib/runs/storage.ipynb #6f82e3c7
 def save_tensors(path: Path, tensors: Mapping[str, "Tensor"], notes: object = None) -> None:
-    """Write named tensors, and `notes` as JSON.
-
-    Args:
-        path: The file.
-    """
+    """Write named tensors, and `notes` as JSON."""
     save_arrays(path, {name: tensor.numpy(force=True) for name, tensor in tensors.items()}, notes)
 
 
@@ -92,9 +76,6 @@ def save_shared(path: Path, tensors: Mapping[str, "Tensor"], digest: str) -> Non
 
     The file is a hard link to one in the cache, so the disk holds it once. Unlike a symbolic link,
     it survives the cache, and a copy of its folder is whole.
-
-    Args:
-        path: The file.
     """
     common = cache_folder() / "backbones" / f"{digest}.safetensors"
     try:
@@ -110,11 +91,7 @@ def save_shared(path: Path, tensors: Mapping[str, "Tensor"], digest: str) -> Non
 
 
 def load_tensors(path: Path) -> tuple[dict[str, "Tensor"], Any]:
-    """The tensors and the notes of a file.
-
-    Args:
-        path: The file.
-    """
+    """The tensors and the notes of a file."""
     import torch
 
     arrays, notes = load_arrays(path)

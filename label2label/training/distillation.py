@@ -59,12 +59,7 @@ def _stored_scores(teacher: Run) -> dict[str, np.ndarray]:
 def scores_of_run(
     run: Run, paths: list[Path], labels: tuple[str, ...], executor: str | None = None
 ) -> np.ndarray:
-    """A finished run's logits or scores (N, M) for `paths`; NaN for a label that it lacks.
-
-    Args:
-        labels: The labels to give scores for.
-        executor: The workers' settings, as JSON.
-    """
+    """A finished run's logits or scores (N, M) for `paths`; NaN for a label that it lacks."""
     scores = _stored_scores(run)
     hashes = content_hashes(paths)
     unscored = {key: path for key, path in zip(hashes, paths, strict=True) if key not in scores}
@@ -98,9 +93,7 @@ def soft_targets(truth: np.ndarray, taught: np.ndarray, weight: float) -> np.nda
     """Blend the true labels (1, 0 or -1) with the teacher's probabilities, which may be NaN.
 
     Args:
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
         taught: The teacher's probabilities (N, M).
-        weight: The teacher's share.
     """
     blended = np.where(truth == UNKNOWN, taught, (1 - weight) * truth + weight * taught)
     return np.where(np.isnan(taught), truth, blended).astype(np.float32)
@@ -149,11 +142,7 @@ def usable_unlabelled(paths: list[Path], table: LabelTable, teacher: Run) -> tup
 
 # %% ../../nbs/lib/training/distillation.ipynb #4a3cebd6
 def with_unlabelled(table: LabelTable, paths: tuple[Path, ...]) -> LabelTable:
-    """`table` with more training images, whose labels are all unknown.
-
-    Args:
-        paths: The image files.
-    """
+    """`table` with more training images, whose labels are all unknown."""
     names = np.array([str(path.absolute()) for path in paths], str)
     blank = np.full((len(paths), len(table.labels)), UNKNOWN, np.int8)
     return replace(

@@ -9,7 +9,6 @@ __all__ = ['has_bf16', 'choose_dtype', 'scoring_dtype', 'default_device', 'on_cp
 # %% ../../nbs/lib/training/hardware.ipynb #fb634830
 import copy
 import ctypes
-import os
 import platform
 import subprocess
 from collections.abc import Iterator
@@ -39,11 +38,7 @@ _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The dtype of the matrix products, for "auto", "bf16", "fp16" or "fp32".
-
-    Args:
-        precision: "auto", "fp32", "bf16" or "fp16".
-    """
+    """The dtype of the matrix products, for "auto", "bf16", "fp16" or "fp32"."""
     if precision != "auto":
         if precision not in _DTYPES:
             raise unknown("precision", precision, ["auto", *_DTYPES])
@@ -55,11 +50,7 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 
 def scoring_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The dtype for scoring a finished model. On a CPU, "auto" means fp32.
-
-    Args:
-        precision: "auto", "fp32", "bf16" or "fp16".
-    """
+    """The dtype for scoring a finished model. On a CPU, "auto" means fp32."""
     return choose_dtype(
         "fp32" if (precision, device.type) == ("auto", "cpu") else precision, device
     )
@@ -109,13 +100,7 @@ def returning_freed_memory() -> Iterator[None]:
 
 # %% ../../nbs/lib/training/hardware.ipynb #b49acb64
 def tune(device: torch.device, precision: str) -> None:
-    """Set the process up for speed on `device`.
-
-    Args:
-        precision: "auto", "fp32", "bf16" or "fp16".
-    """
-    if os.environ.get("IN_TEST") and "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(1)
+    """Set the process up for speed on `device`."""
     if device.type == "cpu":
         keep_freed_memory()
     elif device.type == "cuda":

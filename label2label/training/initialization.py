@@ -28,11 +28,7 @@ from ..runs.spec import RunSpec
 # %% ../../nbs/lib/training/initialization.ipynb #7fd732cf
 @torch.no_grad()
 def start_at_prior(head: Head, frequencies: Sequence[float]) -> None:
-    """Set each logit's bias to its label's log-odds; with a BatchNorm, that layer's bias.
-
-    Args:
-        frequencies: Each label's share of positives in training.
-    """
+    """Set each logit's bias to its label's log-odds; with a BatchNorm, that layer's bias."""
     layers: list[Any] = [
         part.norm or part for part in head.modules() if isinstance(part, Classifier)
     ]
@@ -106,11 +102,7 @@ def take_over(
 
 # %% ../../nbs/lib/training/initialization.ipynb #c2f0ec66
 def name_taggers(network: Network, backbone: str, names: tuple[str, ...]) -> None:
-    """Give any tagger in `network` the vectors of `names` and of the background.
-
-    Args:
-        backbone: The SigLIP model whose text tower reads the names.
-    """
+    """Give any tagger in `network` the vectors of `names` and of the background."""
     for part in network.modules():
         if isinstance(part, Tagger):
             vectors = torch.from_numpy(label_vectors(names + BACKGROUND, backbone))

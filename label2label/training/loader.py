@@ -65,9 +65,6 @@ def feed(
     """Yield the images and targets of the remaining steps, and note the wait in `history`.
 
     `values` are targets for the training images, to use in place of their true labels.
-
-    Args:
-        source: The resized images, or their cached features.
     """
     recipe = spec.recipe
     rows = table.training_rows()
@@ -102,11 +99,7 @@ def feed(
 
 # %% ../../nbs/lib/training/loader.ipynb #62a549ac
 def size_at(recipe: Recipe, grid: tuple[int, int], progress: float) -> tuple[int, int]:
-    """The height and width once the share `progress` of training is done.
-
-    Args:
-        grid: The rows and columns of the backbone's features at full size.
-    """
+    """The height and width once the share `progress` of training is done."""
     share = recipe.grow_from + (1 - recipe.grow_from) * min(1, 1.5 * progress)
     height, width = (
         side * max(1, round(share * cells)) // cells

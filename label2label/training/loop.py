@@ -136,13 +136,7 @@ def save_checkpoint(
     best: Mapping[str, Tensor],
     history: dict[str, Any],
 ) -> None:
-    """Save the weights, the optimiser's state, the weights to keep and the history.
-
-    Args:
-        path: The file.
-        network: The part that learns.
-        best: The best or the averaged weights so far.
-    """
+    """Save the weights, the optimiser's state, the weights to keep and the history."""
     parts = {"network": network.state_dict(), "best": best} | optimizer.state_dict()["state"]
     flat = {
         f"{part}/{name}": torch.as_tensor(value)
@@ -155,11 +149,7 @@ def save_checkpoint(
 def load_checkpoint(
     path: Path, network: torch.nn.Module, optimizer: torch.optim.Optimizer
 ) -> tuple[dict[str, Tensor], Any]:
-    """Restore `network` and `optimizer`; return the best weights and the history.
-
-    Args:
-        path: The file.
-    """
+    """Restore `network` and `optimizer`; return the best weights and the history."""
     flat, history = load_tensors(path)
     parts: dict[str, dict[str, Tensor]] = {"best": {}}
     for key, value in flat.items():
@@ -199,11 +189,7 @@ class TrainingState:
             self.history = History(**stored)
 
     def save(self, ends_epoch: bool, writes: bool) -> None:
-        """Save, if it is time. Of several processes, only the first `writes`.
-
-        Args:
-            ends_epoch: Whether an epoch has just ended.
-        """
+        """Save, if it is time. Of several processes, only the first `writes`."""
         is_small = sum(parameter.nbytes for parameter in self.learner.parameters()) < _SMALL_BYTES
         longest_wait = _SECONDS_IF_SMALL if is_small else _SECONDS_IF_LARGE
         is_overdue = time.perf_counter() - self.saved_at > longest_wait

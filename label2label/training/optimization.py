@@ -60,11 +60,7 @@ def make_optimizer(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
 
 # %% ../../nbs/lib/training/optimization.ipynb #21f40a39
 def rate_factor(recipe: Recipe, step: int, total: int, scores: Sequence[float]) -> float:
-    """The share of the peak rate at `step`; higher `scores` are better.
-
-    Args:
-        total: The steps of the whole run.
-    """
+    """The share of the peak rate at `step`; higher `scores` are better."""
     factor = min(1.0, (step + 1) / (recipe.warmup * total)) if recipe.warmup else 1.0
     if recipe.schedule == "cosine":
         return factor * (1 + math.cos(math.pi * step / total)) / 2
@@ -97,14 +93,7 @@ def take_step(
     clip_norm: float | None = None,
     scaler: GradScaler | None = None,
 ) -> Tensor:
-    """One update on one batch; returns the loss. fp16 needs a `scaler`.
-
-    Args:
-        model: Gives the loss for inputs and targets.
-        inputs: The batch.
-        targets: The labels (B, M), from 0 to 1, with NaN for unknown.
-        clip_norm: The largest norm of the gradient, if it is clipped.
-    """
+    """One update on one batch; returns the loss. fp16 needs a `scaler`."""
     scaler = scaler or GradScaler("cpu", enabled=False)
     with autocast(inputs.device, dtype):
         loss = model(inputs, targets)
@@ -120,11 +109,7 @@ def take_step(
 # %% ../../nbs/lib/training/optimization.ipynb #a2b8c94e
 @torch.no_grad()
 def update_average(mean: dict[str, Tensor], network: nn.Module, done: int, total: int) -> None:
-    """Add the weights to `mean` if `done` of `total` steps is late enough.
-
-    Args:
-        network: The part that learns.
-    """
+    """Add the weights to `mean` if `done` of `total` steps is late enough."""
     count = done - 2 * total // 3
     if count < 1:
         return

@@ -56,11 +56,7 @@ def images_for(spec: RunSpec, table: LabelTable, split: str) -> ImageCache:
 def inputs_for(
     network: Network, spec: RunSpec, table: LabelTable, split: str
 ) -> tuple[Network, Source]:
-    """The network and its images, or if features are cached, the head and those features.
-
-    Args:
-        split: "train", "val" or "test".
-    """
+    """The network and its images, or if features are cached, the head and those features."""
     if not spec.caches_features:
         return network, images_for(spec, table, split)
     paths = table.paths(table.rows(split))
@@ -82,11 +78,7 @@ Keep = Callable[[np.ndarray, np.ndarray], np.ndarray]  # rows and their scores t
 
 
 def worth_keeping(table: LabelTable, split: str, unseen: np.ndarray | None = None) -> Keep | None:
-    """A function that picks which scores of a sparse split to store; None to store all.
-
-    Args:
-        unseen: For zero-shot, the positions of the labels that were not learned.
-    """
+    """A function that picks which scores of a sparse split to store; None to store all."""
     truth = table.truth(split)
     if not mostly_unknown(truth):
         return None
@@ -111,7 +103,6 @@ def score(
     """Run `network` on every image of `source`, and return each output (N, M) in order.
 
     Args:
-        batch_size: The images in a batch.
         keep: The result of `worth_keeping`.
     """
     state = PartialState(cpu=default_device().type == "cpu")
@@ -162,11 +153,7 @@ def _score_files(
 def score_files(
     network: Network, spec: RunSpec, paths: list[Path], framing: Framing, title: str
 ) -> dict[str, np.ndarray]:
-    """Each output (N, M) of the finished `network` for the images at `paths`.
-
-    Args:
-        title: The name of the progress bar.
-    """
+    """Each output (N, M) of the finished `network` for the images at `paths`."""
     if not needs_jobs(spec.runtime.executor):
         return load(_score_files(network, spec, framing, title, paths))
     work = partial(_score_files, on_cpu(network), spec, framing, title)
@@ -183,11 +170,7 @@ def outputs_of(
     dtype: torch.dtype,
     unseen: np.ndarray | None = None,
 ) -> dict[str, Cells]:
-    """Each output of `network` on one split.
-
-    Args:
-        unseen: For zero-shot, the positions of the labels that were not learned.
-    """
+    """Each output of `network` on one split."""
     keep = worth_keeping(table, split, unseen)
     if spec.is_transfer and spec.recipe.head_images and not keep:  # too many images to cache
         paths = table.paths(table.rows(split))

@@ -31,11 +31,7 @@ class Blend(NamedTuple):
 
 @torch.enable_grad()
 def fit_blend(scores: Tensor, truth: Tensor) -> Blend:
-    """Fit the blend of out-of-fold `scores` (N, M, parts) to true labels (N, M) of 1, 0 or -1.
-
-    Args:
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-    """
+    """Fit the blend of out-of-fold `scores` (N, M, parts) to true labels (N, M) of 1, 0 or -1."""
     _, n_labels, n_parts = scores.shape
     centre = scores.mean(0)
     scale = (scores.var(0, correction=0) + 1e-8).sqrt()
@@ -96,11 +92,7 @@ def fit_blend(scores: Tensor, truth: Tensor) -> Blend:
 
 # %% ../../nbs/lib/transfer/blending.ipynb #0d2a9d79
 def choose_prior_shift(logits: Tensor, truth: Tensor, frequencies: Tensor) -> float:
-    """The share of `1 - 2 * frequencies` to add to `logits` (N, M).
-
-    Args:
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-    """
+    """The share of `1 - 2 * frequencies` to add to `logits` (N, M)."""
 
     def n_errors(share: float) -> int:
         is_predicted = logits + share * (1 - 2 * frequencies) > 0

@@ -33,11 +33,7 @@ class Scaling(NamedTuple):
 
 
 def measure_scaling(summaries: Tensor, block_sizes: Sequence[int]) -> Scaling:
-    """The scaling that gives each block of `summaries` (n, D) its share of a variance of one.
-
-    Args:
-        block_sizes: The size of each block.
-    """
+    """The scaling that gives each block of `summaries` (n, D) its share of a variance of one."""
     embedding, *others = summaries.var(0, correction=0).split(list(block_sizes))
     variances = [embedding.sum().expand(len(embedding))]
     # A feature that hardly varies here may still do so in a new image, and must not be blown up.
@@ -84,10 +80,6 @@ def fit_probe(
 
     `folds` has each image's fold, and `sample` the sorted rows on which the blend is fitted.
     Returns the out-of-fold logits (N, M).
-
-    Args:
-        summaries: Starts a pass over the images' summaries.
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
     """
     n_images, n_labels = truth.shape
     n_folds = len(head.members)

@@ -35,11 +35,7 @@ class Sums:
         return cls(*map(torch.zeros, [*shapes, by_label, by_label]))
 
     def add(self, features: Tensor, truth: Tensor) -> None:
-        """Add images with `features` (n, D) and true labels (n, M) of 1, 0 or -1.
-
-        Args:
-            truth: The true labels (N, M): 1, 0, or -1 for unknown.
-        """
+        """Add images with `features` (n, D) and true labels (n, M) of 1, 0 or -1."""
         is_positive = (truth == 1).float()
         is_unknown = (truth < 0).float()
         self.n_images += len(features)
@@ -95,12 +91,7 @@ class CrossValidatedRidge(NamedTuple):
 
 
 def cross_validate_ridge(by_fold: Sequence[Sums], relative_penalty: float) -> CrossValidatedRidge:
-    """Fit a ridge without each fold, and one on all, from the sums of each fold.
-
-    Args:
-        by_fold: The sums of each fold.
-        relative_penalty: λ, in units of the features' total variance.
-    """
+    """Fit a ridge without each fold, and one on all, from the sums of each fold."""
     everything = Sums.total(by_fold)
     variance = float(everything.centred_products().trace() / everything.n_images)
     penalty = relative_penalty * max(variance, 1e-3)

@@ -35,11 +35,7 @@ def _read_part(path: Path) -> tuple[tuple[str, ...], list[str], np.ndarray]:
 
 
 def read_corel5k(root: Path) -> LabelTable:
-    """Corel-5k with its standard split.
-
-    Args:
-        root: The data set's folder.
-    """
+    """Corel-5k with its standard split."""
     labels, train, train_values = _read_part(root / "train.json")
     test_labels, test, test_values = _read_part(root / "test.json")
     if test_labels != labels:

@@ -64,11 +64,7 @@ def _number_of(images: np.ndarray, path: Path) -> np.ndarray:
 
 
 def read_celeba(root: Path) -> LabelTable:
-    """CelebA with its official split.
-
-    Args:
-        root: The data set's folder.
-    """
+    """CelebA with its official split."""
     path = root / "list_attr_celeba.txt"
     lines = read_lines(path)
     if len(lines) < 3 or lines[0][1] != [str(len(lines) - 2)]:

@@ -17,11 +17,7 @@ from ...errors import UserError
 
 # %% ../../../nbs/lib/data/datasets/formats.ipynb #f1ac52e4
 def read_matlab(path: Path, *variables: str) -> list[Any]:
-    """The named variables of a MATLAB file, version 5 or 7.3.
-
-    Args:
-        path: The file.
-    """
+    """The named variables of a MATLAB file, version 5 or 7.3."""
     from pymatreader import read_mat
 
     path.stat()  # a missing file is not a damaged one
@@ -36,30 +32,18 @@ def read_matlab(path: Path, *variables: str) -> list[Any]:
 
 
 def read_lines(path: Path) -> list[tuple[int, list[str]]]:
-    """The number and the words of each line that is not empty.
-
-    Args:
-        path: The file.
-    """
+    """The number and the words of each line that is not empty."""
     lines = enumerate(decode(path.read_bytes(), path).splitlines(), start=1)
     return [(number, line.split()) for number, line in lines if line.strip()]
 
 
 def read_names(path: Path) -> list[str]:
-    """A file with one name on each line.
-
-    Args:
-        path: The file.
-    """
+    """A file with one name on each line."""
     return [" ".join(words) for _, words in read_lines(path)]
 
 # %% ../../../nbs/lib/data/datasets/formats.ipynb #474c4e99
 def binary(values: ArrayLike, source: Path) -> np.ndarray:
-    """Convert values that are 0/1 or -1/1 to 0/1, and refuse any others.
-
-    Args:
-        source: The file, for messages.
-    """
+    """Convert values that are 0/1 or -1/1 to 0/1, and refuse any others."""
     values = np.asarray(values)
     found = set(np.unique(values).tolist())
     if not (found <= {0, 1} or found <= {-1, 1}):
@@ -70,11 +54,7 @@ def binary(values: ArrayLike, source: Path) -> np.ndarray:
 def parse_list(
     lines: list[tuple[int, list[str]]], columns: int, source: Path
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The names (N,) and the numbers (N, columns) of a list's lines.
-
-    Args:
-        source: The file, for messages.
-    """
+    """The names (N,) and the numbers (N, columns) of a list's lines."""
     if not lines:
         raise UserError(f"{source} lists no image.")
     values = np.empty((len(lines), columns))

@@ -70,11 +70,7 @@ def _tags(root: Path, images: list[str], width: int) -> sparse.csr_array:
 
 
 def read_nuswide(root: Path) -> LabelTable:
-    """NUS-WIDE with its official split.
-
-    Args:
-        root: The data set's folder.
-    """
+    """NUS-WIDE with its official split."""
     concepts = read_names(root / "Concepts81.txt")
     images = []
     parts = []

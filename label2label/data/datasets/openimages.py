@@ -32,11 +32,7 @@ def _read_csv(path: Path, columns: dict[str, Any], **options: Any) -> Iterator[p
 
 
 def read_image_labels(path: Path, classes: Sequence[str]) -> tuple[np.ndarray, Sparse]:
-    """The image ids of a label file, and their cells for `classes`.
-
-    Args:
-        path: The file.
-    """
+    """The image ids of a label file, and their cells for `classes`."""
     row_of: dict[str, int] = {}
     index = pd.Index(classes)
     codes = [np.empty(0, np.int64)]
@@ -114,11 +110,7 @@ def _classes(root: Path) -> tuple[list[str], int, tuple[str, ...]]:
 
 
 def read_boxes(path: Path, classes: Sequence[str]) -> dict[str, np.ndarray]:
-    """The boxes of `classes`, by image id.
-
-    Args:
-        path: The file.
-    """
+    """The boxes of `classes`, by image id."""
     edges = ["XMin", "YMin", "XMax", "YMax"]
     columns = {"ImageID": object, "LabelName": object} | dict.fromkeys(edges, float)
     boxes = pd.concat(_read_csv(path, columns))
@@ -128,11 +120,7 @@ def read_boxes(path: Path, classes: Sequence[str]) -> dict[str, np.ndarray]:
 
 
 def read_openimages(root: Path) -> LabelTable:
-    """Open Images with its official split, and the boxes of its test images.
-
-    Args:
-        root: The data set's folder.
-    """
+    """Open Images with its official split, and the boxes of its test images."""
     from scipy.sparse import vstack
 
     classes, seen, labels = _classes(root)

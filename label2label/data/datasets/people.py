@@ -18,11 +18,7 @@ from ...errors import UserError
 
 # %% ../../../nbs/lib/data/datasets/people.ipynb #3164e640
 def read_clothing(root: Path) -> LabelTable:
-    """The binary attributes; row i of each label file is image i.
-
-    Args:
-        root: The data set's folder.
-    """
+    """The binary attributes; row i of each label file is image i."""
     labels = read_manifest("clothing").label_names
     columns: list[np.ndarray] = []
     for label in labels:
@@ -40,11 +36,7 @@ def read_clothing(root: Path) -> LabelTable:
 
 # %% ../../../nbs/lib/data/datasets/people.ipynb #65638749
 def read_pa100k(root: Path) -> LabelTable:
-    """PA-100K with its official split.
-
-    Args:
-        root: The data set's folder.
-    """
+    """PA-100K with its official split."""
     path = root / "annotation.mat"
     variables = [f"{part}_{kind}" for kind in ("images_name", "label") for part in SPLITS]
     labels, *content = read_matlab(path, "attributes", *variables)

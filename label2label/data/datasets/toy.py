@@ -36,15 +36,7 @@ LABELS = tuple(f"{colour} {shape}" for shape in _SHAPES for colour in _COLOURS)
 def draw_shape(
     pen: ImageDraw.ImageDraw, label: str, x: int, y: int, side: int, hidden: bool
 ) -> None:
-    """The shape that `label` names, or a grey card in its place.
-
-    Args:
-        pen: Draws on the picture.
-        x: The shape's place across, in pixels.
-        y: Its place down.
-        side: Its size.
-        hidden: Whether to draw the card.
-    """
+    """The shape that `label` names, or a grey card in its place."""
     colour, shape = label.split()
     box = (x, y, x + side, y + side)
     if hidden:
@@ -87,11 +79,7 @@ def _drawn(count: int) -> list[tuple[bytes, np.ndarray, np.ndarray]]:
 
 
 def read_toy(root: Path | None = None, count: int = 1200) -> LabelTable:
-    """Draw the synthetic pictures into `root` (by default, the cache) and return their table.
-
-    Args:
-        count: How many pictures.
-    """
+    """Draw the synthetic pictures into `root` (by default, the cache) and return their table."""
     root = root or cache_folder() / "toy"
     images = np.array([f"{i:05d}.bmp" for i in range(count)])
     boxes = {}
@@ -113,11 +101,7 @@ PAIR = ("red disc", "yellow triangle")
 
 
 def draw_scenes(folder: Path, count: int = 2000) -> "pd.DataFrame":
-    """Write pictures and `labels.csv` into `folder`, and return that table.
-
-    Args:
-        count: How many pictures.
-    """
+    """Write pictures and `labels.csv` into `folder`, and return that table."""
     import pandas as pd  # the GPU check reads the toy data without it
 
     rng = np.random.default_rng(0)

@@ -49,11 +49,7 @@ def _read_boxes(path: Path, labels: tuple[str, ...]) -> np.ndarray:
 
 
 def read_voc(root: Path) -> LabelTable:
-    """VOC 2007, with the boxes of its test images.
-
-    Args:
-        root: The data set's folder.
-    """
+    """VOC 2007, with the boxes of its test images."""
     root = root if (root / "ImageSets").is_dir() else root / "VOCdevkit" / "VOC2007"
     labels = read_manifest("voc2007").label_names
     lists = root / "ImageSets" / "Main"

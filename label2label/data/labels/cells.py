@@ -53,11 +53,7 @@ def fits(parse: Parser, cell: str) -> bool:
 
 # %% ../../../nbs/lib/data/labels/cells.ipynb #64150f7b
 def plain_spaces(cell: str) -> str:
-    """Replace the no-break spaces that a spreadsheet may leave, which JSON does not allow.
-
-    Args:
-        cell: The text of one cell.
-    """
+    """Replace the no-break spaces that a spreadsheet may leave, which JSON does not allow."""
     return re.sub(r"[^\S\t\n]", " ", cell)
 
 
@@ -75,11 +71,7 @@ _LABEL_KEYS += "tags choices keywords classid categoryid labelid"
 
 
 def label_key(content: dict[Any, Any]) -> Any:
-    """The key under which an object keeps its label or labels, or None.
-
-    Args:
-        content: An object in a cell.
-    """
+    """The key under which an object keeps its label or labels, or None."""
     keys = {re.sub(r"[\W_]", "", str(key).casefold()): key for key in content}
     return next((keys[name] for name in _LABEL_KEYS.split() if name in keys), None)
 

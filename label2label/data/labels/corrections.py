@@ -78,11 +78,7 @@ def _read(path: str, labels: Sequence[str]) -> Iterator[Correction]:
 
 # %% ../../../nbs/lib/data/labels/corrections.ipynb #9df1f24a
 def checksums_of(paths: list[Path]) -> list[str]:
-    """A checksum of each file. The letter keeps a spreadsheet from taking it for a number.
-
-    Args:
-        paths: The image files.
-    """
+    """A checksum of each file. The letter keeps a spreadsheet from taking it for a number."""
     return [f"h{digest}" for digest in content_hashes(paths)]
 
 
@@ -181,11 +177,7 @@ _Table = TypeVar("_Table", Listing, LabelTable)
 
 
 def corrected(table: _Table, files: Sequence[str], root: Path, quiet: bool = False) -> _Table:
-    """`table` with the corrections in `files`. Its images' names are relative to `root`.
-
-    Args:
-        quiet: Whether to say nothing about what changed.
-    """
+    """`table` with the corrections in `files`. Its images' names are relative to `root`."""
     if not files:
         return table
     listed = table.images.tolist()

@@ -45,11 +45,7 @@ class Folder:
 
     @classmethod
     def scan(cls, root: Path, encoding: str | None = None) -> "Folder":
-        """List all that is below `root`, except for any runs that lie there.
-
-        Args:
-            encoding: The text's encoding. By default it is detected.
-        """
+        """List all that is below `root`, except for any runs that lie there."""
         other_paths: list[Path] = []
         start = len(root.as_posix().rstrip("/")) + 1
         images = [path.as_posix()[start:] for path in image_files(root, other_paths)]
@@ -67,11 +63,7 @@ class Folder:
         return read_text(self.root / name, self.encoding)
 
     def lines(self, name: str) -> list[str]:
-        """The lines of a text file that are not empty.
-
-        Args:
-            name: The file, relative to the folder.
-        """
+        """The lines of a text file that are not empty."""
         return list(filter(None, map(clean, self.text(name).splitlines())))
 
     @cached_property

@@ -30,20 +30,12 @@ def heading_key(heading: str) -> str:
 
 
 def file_column(cells: Sequence[str]) -> int | None:
-    """The first cell that holds an image's file name.
-
-    Args:
-        cells: The cells of one row.
-    """
+    """The first cell that holds an image's file name."""
     return next((j for j, cell in enumerate(cells) if looks_like_image(cell)), None)
 
 
 def named_column(cells: Sequence[str], named: str | None = None) -> int | None:
-    """The cell that is the heading of the image column; the user may have `named` it.
-
-    Args:
-        cells: The cells of one row.
-    """
+    """The cell that is the heading of the image column; the user may have `named` it."""
     keys = [heading_key(cell) for cell in cells]
     wanted = [heading_key(named)] if named else IMAGE_HEADINGS
     return next((keys.index(name) for name in wanted if name in keys), None)
@@ -73,11 +65,7 @@ def _above(rows: Sequence[Sequence[str]], i: int, evidence: int) -> Header:
 
 
 def find_header(rows: Sequence[Sequence[str]], named: str | None = None) -> Header | None:
-    """Find the header among a file's first rows; None if they do not look like a table.
-
-    Args:
-        named: The heading that the user gave for the image column.
-    """
+    """Find the header among a file's first rows; None if they do not look like a table."""
     for i, cells in enumerate(rows):
         if len(cells) > 1 and file_column(cells) is not None:
             while i and _filled(rows[i - 1]) == 1 and looks_like_image(rows[i - 1][0]):

@@ -120,11 +120,7 @@ def label_files(folder: Folder) -> list[str]:
 
 
 def splits_of_files(folder: Folder, files: list[str]) -> dict[str, str]:
-    """The split of each label file; "" for the only one, or for shards of one table.
-
-    Args:
-        files: The label files of a folder.
-    """
+    """The split of each label file; "" for the only one, or for shards of one table."""
     written = {}
     for file in files:
         *folders, name = file.split("/")
@@ -185,11 +181,7 @@ def _claims(folder: Folder) -> dict[str, Collection[str]]:
 
 
 def choose_layout(folder: Folder, wanted: str | None) -> tuple[str, list[str]]:
-    """The name of the folder's layout, and any labels that it leaves unread in the photos.
-
-    Args:
-        wanted: The layout that the user named.
-    """
+    """The name of the folder's layout, and any labels that it leaves unread in the photos."""
     if wanted is not None and wanted not in LAYOUTS:
         raise unknown("layout", wanted, LAYOUTS)
     claims = _claims(folder)

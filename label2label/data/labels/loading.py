@@ -54,11 +54,7 @@ _STARTS = {
 
 
 def read_file(path: Path, most: int = -1) -> bytes:
-    """A label file's bytes, or the first `most`.
-
-    Args:
-        path: The file.
-    """
+    """A label file's bytes, or the first `most`."""
     try:
         check_limit(f"The size of {path} in bytes", path.stat().st_size * (most < 0), MOST_BYTES)
         with path.open("rb") as file:
@@ -68,22 +64,12 @@ def read_file(path: Path, most: int = -1) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    """A label file's text.
-
-    Args:
-        path: The file.
-        encoding: The text's encoding. By default it is detected.
-    """
+    """A label file's text."""
     return decode(read_file(path), path, encoding)
 
 
 def parse_xml(text: str, path: Path) -> ElementTree.Element:
-    """The root element of an XML file.
-
-    Args:
-        text: The file's text.
-        path: The file, for messages.
-    """
+    """The root element of an XML file."""
     try:
         return ElementTree.fromstring(text.strip("\0\ufeff \r\n"))
     except ElementTree.ParseError as error:
@@ -91,11 +77,7 @@ def parse_xml(text: str, path: Path) -> ElementTree.Element:
 
 
 def file_format(path: Path) -> str:
-    """A file's format. One that we do not read is refused by its name.
-
-    Args:
-        path: The file.
-    """
+    """A file's format. One that we do not read is refused by its name."""
     data = read_file(path, 16)
     by_name = (
         kind for kind, ends in (_OURS | _FOREIGN).items() if path.suffix.lower() in ends.split()
@@ -143,11 +125,7 @@ _END = "\0"
 
 
 def text_rows(text: str, path: Path) -> Iterator[Row]:
-    """The rows of a text file.
-
-    Args:
-        path: The file, for messages.
-    """
+    """The rows of a text file."""
     separator = _separator(text)
     lines: Iterable[str] = (line[0] for line in re.finditer(r"[^\r\n]*(\r\n?|\n)|.+", text))
     if separator == " ":
@@ -198,11 +176,7 @@ def _plain(value: Any) -> Any:
 
 
 def frame_rows(frame: pd.DataFrame, first: int = 2) -> Iterator[Row]:
-    """The headings, then the rows, numbered from `first`. An index of names is a column.
-
-    Args:
-        frame: The table.
-    """
+    """The headings, then the rows, numbered from `first`. An index of names is a column."""
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         names = [name or "" for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)
@@ -211,12 +185,7 @@ def frame_rows(frame: pd.DataFrame, first: int = 2) -> Iterator[Row]:
 
 
 def parse_json(text: str, path: Path) -> Any:
-    """The value in a JSON file. Several values, as in JSON Lines, make a list.
-
-    Args:
-        text: The file's text.
-        path: The file, for messages.
-    """
+    """The value in a JSON file. Several values, as in JSON Lines, make a list."""
     decoder = json.JSONDecoder()
     gap = re.compile(r"[\s\ufeff]*")
     values: list[Any] = []
@@ -259,12 +228,7 @@ def _has_flag_for_each(cell: object, names: Sequence[Any]) -> bool:
 
 
 def with_names(values: Iterable[Any], names: Sequence[Any]) -> list[Any]:
-    """A column of label numbers as tags. Lists with a 0 or 1 for every name are read by position.
-
-    Args:
-        values: The column's cells.
-        names: The name of each number.
-    """
+    """A column of label numbers as tags. Lists with a 0 or 1 for every name are read by position."""
     cells = [list(cell) if isinstance(cell, np.ndarray) else cell for cell in values]
     if all(_has_flag_for_each(cell, names) for cell in cells):
         has_repeats = any(
@@ -291,12 +255,7 @@ def _class_names(content: Any) -> list[str] | None:
 
 # %% ../../../nbs/lib/data/labels/loading.ipynb #482d95a8
 def json_frame(content: Any, path: Path) -> pd.DataFrame:
-    """The table in a JSON file, with names in place of label numbers.
-
-    Args:
-        content: The file's parsed JSON.
-        path: The file, for messages.
-    """
+    """The table in a JSON file, with names in place of label numbers."""
     nested = isinstance(content, dict) and any(
         isinstance(v, dict) or _is_records(v) for v in content.values()
     )
@@ -345,12 +304,7 @@ def _table_in(content: Any, path: Path) -> pd.DataFrame:
 
 # %% ../../../nbs/lib/data/labels/loading.ipynb #51ffdea0
 def workbook_rows(data: bytes, path: Path) -> dict[str, list[Row]]:
-    """The rows of each sheet that has any.
-
-    Args:
-        data: The file's bytes.
-        path: The file, for messages.
-    """
+    """The rows of each sheet that has any."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     found = {}

@@ -75,11 +75,7 @@ class Columns:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Columns":
-        """From keyword arguments. A name that may be repeated is also taken in the plural.
-
-        Args:
-            options: The options, by name.
-        """
+        """From keyword arguments. A name that may be repeated is also taken in the plural."""
         defaults = {option.name: option.default for option in fields(cls)}
         given: dict[str, Any] = {}
         for written, value in options.items():

@@ -220,13 +220,7 @@ def read_own(
     skip_bad: bool = False,
     options: Columns | None = None,
 ) -> LabelTable:
-    """Read a user's labels and find their images. `skip_bad` leaves out those that fail.
-
-    Args:
-        name: The name under which its runs are kept.
-        source: A label file, a folder or a DataFrame.
-        unknown: In a file with both 0 and -1, which of them means unknown.
-    """
+    """Read a user's labels and find their images. `skip_bad` leaves out those that fail."""
     options = options or Columns()
     if isinstance(source, pd.DataFrame):
         source = source.map(_stored)

@@ -83,11 +83,7 @@ def _flag_values(names: list[str]) -> dict[int, int]:
 
 
 def parquet_frame(path: Path) -> pd.DataFrame:
-    """The file's table. If it holds pictures, `attrs["root"]` is the folder of their copies.
-
-    Args:
-        path: The file.
-    """
+    """The file's table. If it holds pictures, `attrs["root"]` is the folder of their copies."""
     try:
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             return _frame(file, path)

@@ -161,11 +161,7 @@ def _has_boxes(images: Column, flags: list[Column], undecided: list[Column]) -> 
 
 
 def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
-    """The options that settle the undecided columns, or None if we cannot tell.
-
-    Args:
-        roles: Each column's role so far.
-    """
+    """The options that settle the undecided columns, or None if we cannot tell."""
     with_roles = list(zip(sheet.columns, roles, strict=True))
     flags = [column for column, role in with_roles if role == "label"]
     undecided = [column for column, role in with_roles if role == "undecided"]

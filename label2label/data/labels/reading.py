@@ -358,21 +358,13 @@ def _with_proposal(problem: Undecided, options: Columns) -> UserError:
 
 
 def image_names(source: Labels) -> list[str]:
-    """The image column of a table, whatever else it holds.
-
-    Args:
-        source: A label file or a DataFrame.
-    """
+    """The image column of a table, whatever else it holds."""
     sheet = read_sheet(source)
     return sheet.columns[image_place(sheet, Columns())].cells
 
 
 def read_scores(source: Labels) -> Listing:
-    """A file or a DataFrame of scores; NaN where one is missing.
-
-    Args:
-        source: A label file or a DataFrame.
-    """
+    """A file or a DataFrame of scores; NaN where one is missing."""
     return _read(source if hasattr(source, "to_csv") else as_path(source), Columns(), number)[1]
 
 # %% ../../../nbs/lib/data/labels/reading.ipynb #79725f51
@@ -410,9 +402,6 @@ def read_labels(
     """Read a label file, a DataFrame or a sheet, with only as much of a split as it states.
 
     `unknown` says whether 0 or -1 stands for unknown.
-
-    Args:
-        source: A label file or a DataFrame.
     """
     if unknown not in (None, 0, -1):
         raise UserError(f"The value that means unknown can be 0 or -1, not {unknown!r}.")

@@ -120,11 +120,7 @@ def _label_or_tags(column: Column, options: Columns) -> str:
 
 # %% ../../../nbs/lib/data/labels/roles.ipynb #63096fc1
 def flagged_split(heading: str) -> str | None:
-    """The split that a column such as `is_valid` marks.
-
-    Args:
-        heading: The column's heading.
-    """
+    """The split that a column such as `is_valid` marks."""
     key = heading_key(heading)
     return split_named(key[2:]) if key.startswith("is") and is_split_name(key[2:]) else None
 

@@ -78,11 +78,7 @@ class Column:
         return [texts[code] for code in codes.tolist()]
 
     def top(self, count: int) -> list[str]:
-        """The first cells, which often settle a question without a look at the rest.
-
-        Args:
-            count: How many.
-        """
+        """The first cells, which often settle a question without a look at the rest."""
         return list(map(clean, self.written[:count].to_pylist()))
 
     def misfits(self, parse: Parser) -> np.ndarray:
@@ -306,11 +302,7 @@ def _from_workbook(data: bytes, path: Path, options: Columns) -> Sheet:
 
 
 def read_sheet(source: Labels, options: Columns | None = None) -> Sheet:
-    """The table in a file of any format that we read, or in a DataFrame.
-
-    Args:
-        source: A label file or a DataFrame.
-    """
+    """The table in a file of any format that we read, or in a DataFrame."""
     options = options or Columns()
     if isinstance(source, pd.DataFrame):
         return _table("The DataFrame", loading.frame_rows(source, first=2), options)

@@ -208,11 +208,7 @@ def _read_part(source: Labels, split: str, options: Columns, images: Path | None
 
 
 def read_table(source: Labels, options: Columns, images: Path | None = None) -> Sheet:
-    """Everything that `source`, `--val` and `--test` hold, as one sheet.
-
-    Args:
-        images: The images' folder, if the user named one.
-    """
+    """Everything that `source`, `--val` and `--test` hold, as one sheet."""
     if not (options.val or options.test):
         return _read_part(source, "", options, images).sheet
     sources = {"train": source, "val": options.val, "test": options.test}
@@ -234,12 +230,7 @@ def read_table(source: Labels, options: Columns, images: Path | None = None) -> 
 def read_source(
     source: Labels, unknown: int | None = None, options: Columns | None = None
 ) -> Listing:
-    """Read the labels of a file, a folder or a DataFrame, without needing their images.
-
-    Args:
-        source: A label file, a folder or a DataFrame.
-        unknown: In a file with both 0 and -1, which of them means unknown.
-    """
+    """Read the labels of a file, a folder or a DataFrame, without needing their images."""
     options = options or Columns()
     listing = read_labels(read_table(source, options), unknown, options)
     listing = with_split(listing, listing.images.tolist())

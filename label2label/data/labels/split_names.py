@@ -65,11 +65,7 @@ def splits_among(names: Iterable[str]) -> dict[str, str]:
 
 # %% ../../../nbs/lib/data/labels/split_names.ipynb #1d3d2fa6
 def splits_of_paths(paths: Sequence[str]) -> list[str]:
-    """Each path's split; "" for one that names none, and for all unless they name two splits.
-
-    Args:
-        paths: The images' paths.
-    """
+    """Each path's split; "" for one that names none, and for all unless they name two splits."""
     folders = [path.split("/")[:-1] for path in paths]
     best = [""] * len(paths)
     for depth in range(max(map(len, folders), default=0)):

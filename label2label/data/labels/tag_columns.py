@@ -142,12 +142,7 @@ def _meanings(sheet: Sheet, column: Column, pattern: str) -> list[_Said]:
 
 
 def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str | None) -> Listed:
-    """A column of tags. What it does not list is absent.
-
-    Args:
-        images: For each row, the number of its image.
-        separator: What stands between two tags, if the user said.
-    """
+    """A column of tags. What it does not list is absent."""
     if any(text != without_weights(text) for text in column.distinct.texts if ":" in text):
         column = Column.of(column.heading, list(map(without_weights, column.cells)))
     codes, texts = column.distinct
@@ -173,11 +168,7 @@ def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str |
 
 # %% ../../../nbs/lib/data/labels/tag_columns.ipynb #89a9cfcf
 def read_choice(sheet: Sheet, images: np.ndarray, column: Column) -> Listed:
-    """A column with one value among several.
-
-    Args:
-        images: For each row, the number of its image.
-    """
+    """A column with one value among several."""
     said: list[_Said] = []
     first: dict[int, str] = {}
     for i, (image, cell) in enumerate(zip(images.tolist(), column.cells, strict=True)):
@@ -193,13 +184,7 @@ def read_choice(sheet: Sheet, images: np.ndarray, column: Column) -> Listed:
 
 
 def read_long(sheet: Sheet, images: np.ndarray, column: Column, values: np.ndarray) -> Listed:
-    """A label's name and its value in each row. What has no row is unknown.
-
-    Args:
-        images: For each row, the number of its image.
-        column: The column of label names.
-        values: Each row's value.
-    """
+    """A label's name and its value in each row. What has no row is unknown."""
     names = column.cells
     if "" in names:
         raise sheet.refuse(names.index(""), column.heading, "the label's name is empty.")

@@ -42,12 +42,7 @@ def is_coco(content: Any) -> bool:
 
 
 def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
-    """A row for each image, with its tags.
-
-    Args:
-        content: The file's parsed JSON.
-        path: The file, for messages.
-    """
+    """A row for each image, with its tags."""
     try:
         names = {category["id"]: category["name"] for category in content["categories"]}
         files = [image.get("file_name") or image["coco_url"] for image in content["images"]]
@@ -126,12 +121,7 @@ def _cvat_tags(root: Element, images: list[Any], wanted: str, path: Path) -> lis
 
 
 def cvat_frame(text: str, path: Path) -> pd.DataFrame:
-    """A row for each image, with its tags.
-
-    Args:
-        text: The file's text.
-        path: The file, for messages.
-    """
+    """A row for each image, with its tags."""
     root = parse_xml(text, path)
     images = root.findall("image")
     if root.tag != "annotations" or not images:
@@ -194,12 +184,7 @@ def is_label_studio(content: Any) -> bool:
 
 
 def label_studio_frame(tasks: list[dict[str, Any]], path: Path) -> pd.DataFrame:
-    """A row for each annotation, marked like the tool's own CSV.
-
-    Args:
-        tasks: The file's parsed JSON.
-        path: The file, for messages.
-    """
+    """A row for each annotation, marked like the tool's own CSV."""
     rows = []
     try:
         for task in tasks:
@@ -227,11 +212,7 @@ def is_label_studio_table(headings: Collection[str]) -> bool:
 
 
 def as_tags(cell: str, annotated: bool) -> str:
-    """A cell of the export as a JSON list of tags, or "?".
-
-    Args:
-        annotated: Whether anyone has annotated the task.
-    """
+    """A cell of the export as a JSON list of tags, or "?"."""
     if not annotated:
         return "?"
     with suppress(ValueError, AttributeError, TypeError):
@@ -254,7 +235,6 @@ def by_majority(images: list[str], cells: list[str]) -> tuple[list[str], int]:
     """Give all of an image's rows the tags that most of its annotations have; count the disputes.
 
     Args:
-        images: Each row's image.
         cells: Each row's tags, from `as_tags`.
     """
     cells_of: dict[str, list[str]] = {}
@@ -281,13 +261,7 @@ _OTHER_TOOLS = {
 
 
 def exported_frame(kind: str, text: str, path: Path) -> pd.DataFrame:
-    """The table in a file of XML, JSON or JSON Lines.
-
-    Args:
-        kind: "XML" or "JSON".
-        text: The file's text.
-        path: The file, for messages.
-    """
+    """The table in a file of XML, JSON or JSON Lines."""
     if kind == "XML":
         return cvat_frame(text, path)
     content = parse_json(text, path)

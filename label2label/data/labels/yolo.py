@@ -52,12 +52,7 @@ def _locate(entry: str, base: Path) -> Path | None:
 
 
 def read_settings(path: Path, encoding: str | None) -> Settings | None:
-    """The settings in a file, or None if it names no classes.
-
-    Args:
-        path: The file.
-        encoding: The text's encoding. By default it is detected.
-    """
+    """The settings in a file, or None if it names no classes."""
     check_limit(f"The size of {path} in bytes", path.stat().st_size, MOST_YAML_BYTES)
     text = read_text(path, encoding)
     if path.suffix.lower() == ".data":
@@ -187,11 +182,7 @@ def read_yolo(folder: Folder, options: Columns, settings: Settings | None = None
 
 
 def open_yolo(path: Path, encoding: str | None) -> tuple[Folder, Settings]:
-    """The folder that the settings file `path` describes, and those settings.
-
-    Args:
-        encoding: The text's encoding. By default it is detected.
-    """
+    """The folder that the settings file `path` describes, and those settings."""
     settings = read_settings(path, encoding) if path.is_file() else None
     if settings:
         root = Path(os.path.commonpath([settings.base, *(place for _, place in settings.places)]))

@@ -31,6 +31,7 @@ from .rounding_cost import RoundingCost, moved_thresholds, rounding_cost
 from .runtimes import installed, milliseconds, need, open_session
 from ..thresholds import Threshold
 from ..torch_model import TorchModel
+from ...int8 import Int8Linear
 from ...models.running import apply
 from ...outputs import BLANK_CHECKSUM, EXPORT_MARK, check_output, output, signed
 from ...runs.folder import RunFolder
@@ -43,6 +44,7 @@ _MEASURED = 1000
 _CHECKED = 8
 _BATCH = 2
 _FP32_TOLERANCE = 0.01  # see `exported.distance`
+_ROUNDED_TOLERANCE = 0.3  # a value on the edge between two integers may be rounded either way
 
 
 def _pixels(model: TorchModel, table: LabelTable, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -96,9 +98,17 @@ def _run(path: Path, runtime: str, *inputs: Iterable[np.ndarray]) -> list[np.nda
         return None
 
 
+def _is_rounded(model: TorchModel) -> bool:
+    return any(isinstance(part, Int8Linear) for part in model.network.modules())
+
+
 def _check_fp32(model: TorchModel, path: Path, photos: np.ndarray | None) -> dict[str, Any]:
     """The file's `check`, from comparing each runtime with torch."""
-    inputs = [check_pixels(model.framing)] + ([] if photos is None else [photos])
+    is_rounded = _is_rounded(model)
+    tolerance = _ROUNDED_TOLERANCE if is_rounded else _FP32_TOLERANCE
+    inputs = [check_pixels(model.framing, 1 if is_rounded else 6)] + (
+        [] if photos is None else [photos]
+    )
     finals = [
         apply(model.network, stack(list(pixels)), torch.float32)["final"] for pixels in inputs
     ]
@@ -107,14 +117,16 @@ def _check_fp32(model: TorchModel, path: Path, photos: np.ndarray | None) -> dic
     for name in installed():
         found = _run(path, name, *([pixels] for pixels in inputs))
         if not found or any(
-            distance(*pair, model.kind) > _FP32_TOLERANCE for pair in zip(found, known, strict=True)
+            distance(*pair, model.kind) > tolerance for pair in zip(found, known, strict=True)
         ):
             failed.append(name)
     if "onnxruntime" in failed:
         raise UserError(
             f"This {model.method} run cannot be exported: its graph does not give torch's scores."
         )
-    return {"scores": known[0].tolist(), "tolerance": _FP32_TOLERANCE, "failed": failed}
+    check = {"scores": known[0].tolist(), "tolerance": tolerance, "failed": failed}
+    # OpenVINO multiplies these integers in floating point, which is slower.
+    return check | ({"quickest": "onnxruntime"} if is_rounded else {})
 
 # %% ../../../nbs/lib/inference/onnx/export.ipynb #7b499e24
 @dataclass(frozen=True)
@@ -228,16 +240,15 @@ def export(
     """Write `model` as an ONNX file and describe it. `Model.export` explains the options.
 
     Args:
-        out: The file to write.
         int8: Whether to round the file to 8 bits.
-        overwrite: Whether to replace a file that the user made or edited.
         labels: For a run of format 1 with `int8`, its label file.
-        images: The run's images, if they have moved.
     """
     onnx = need("onnx")
     origin = f"label2label weights {run.weights_digest() if run else 'of no run'}"
     check_output(out, origin.encode(), overwrite)
     thresholds = export_thresholds(model, threshold)
+    is_rounded = _is_rounded(model)
+    int8 &= not is_rounded
     if int8 and not run:
         raise UserError("int8 is calibrated on training images, and this model has none.")
     table = run.table(labels, images) if int8 and run else None
@@ -257,7 +268,9 @@ def export(
             for name in stored.keys() - {"given"}:  # the user's own numbers stay
                 stored[name] = moved_thresholds(stored[name], exact, trial.scores, model.kind)
         graph = onnx.load(path)
-        runtime = next(name for name in installed() if name not in check["failed"])
+        runtime = next(
+            name for name in installed(check.get("quickest")) if name not in check["failed"]
+        )
         speed = milliseconds(open_session(path, runtime), check_pixels(model.framing, 1))
     for name in check["failed"]:
         message = f"{name} gives wrong scores for this file."
@@ -275,7 +288,7 @@ def export(
     return {
         "file": str(out),
         "megabytes": size / 1e6,
-        "precision": "int8" if int8 else "fp32",
+        "precision": "int8" if int8 or is_rounded else "fp32",
         "milliseconds_per_image": speed,
         "timed_on": f"{runtime}, here, one image at a time",
         "checked_on": f"{' and '.join(installed())}, with {inputs}",

@@ -52,9 +52,6 @@ def check_pixels(framing: Framing, count: int = 6) -> np.ndarray:
 def distance(scores: np.ndarray, known: ArrayLike, kind: str) -> float:
     """How far `scores` are from the `known` ones: for probabilities in logits, and for other scores
     in their spread. A guess on the edge may flip one image's, so this is the median over images.
-
-    Args:
-        kind: "probability", or "score" if they only rank.
     """
     a, b = np.array([scores, known], float)
     a, b = (
@@ -74,12 +71,7 @@ def export_thresholds(model: Model, threshold: Threshold | None) -> dict[str, An
 
 
 def metadata(model: Model, check: dict[str, Any], thresholds: dict[str, Any]) -> dict[str, str]:
-    """The metadata to store in the export of `model`, as JSON texts.
-
-    Args:
-        check: Known answers, by which a runtime is checked.
-        thresholds: Each label's threshold, by objective.
-    """
+    """The metadata to store in the export of `model`, as JSON texts."""
     content: dict[str, Any] = {"labels": model.labels, "kind": model.kind} | thresholds
     content |= {"framing": asdict(model.framing), "choices": model.choices, "check": check}
     for key in "value_range", "find_face":  # programs unpack the six others
@@ -100,15 +92,21 @@ def _plain_errors(path: Path) -> Iterator[None]:
         ) from error
 
 
-def read_metadata(path: Path) -> dict[str, Any]:
-    """Read an exported file's metadata.
+_METADATA_FIELD = 14  # `metadata_props` of ONNX's `ModelProto`, whose entries are a key and a text
 
-    Args:
-        path: The file.
-    """
+
+def _fields(message: bytes, number: int | None = None) -> list[bytes]:
+    """The fields of a protobuf `message`. Importing `onnx` for this would take a second."""
+    parsed = need("google.protobuf.empty_pb2").Empty.FromString(message)
+    fields = need("google.protobuf.unknown_fields").UnknownFieldSet(parsed)
+    return [field.data for field in fields if number in (None, field.field_number)]
+
+
+def read_metadata(path: Path) -> dict[str, Any]:
+    """Read an exported file's metadata."""
     with _plain_errors(path):
-        stored = need("onnx").load(path, "protobuf", load_external_data=False).metadata_props
-        notes = {entry.key: json.loads(entry.value) for entry in stored if entry.key in _KEYS}
+        entries = [_fields(each) for each in _fields(path.read_bytes(), _METADATA_FIELD)]
+        notes = {key.decode(): json.loads(text) for key, text in entries if key.decode() in _KEYS}
         upgraded = upgraded_export(notes)
         return {key: upgraded[key] for key in _KEYS}
 
@@ -138,7 +136,7 @@ class Exported(Model):
         )
         pixels = check_pixels(self.framing, len(check["scores"]))
         tolerance = check["tolerance"] + 0.2 * low
-        for name in [runtime] if runtime else installed() or RUNTIMES[-1:]:
+        for name in [runtime] if runtime else installed(check.get("quickest")) or RUNTIMES[-1:]:
             if name not in check["failed"]:
                 with _plain_errors(path):
                     self.session = open_session(path, name, "bf16" if low else "fp32")

@@ -38,11 +38,7 @@ class _EndToEnd(nn.Module):
 
 
 def to_onnx(network: Network, size: tuple[int, int], fast: bool = True) -> Any:
-    """The graph of `network`, for images of `size`. Only the benchmark asks for the plain one.
-
-    Args:
-        fast: Whether to trace the fast copy.
-    """
+    """The graph of `network`, for images of `size`. Only the benchmark asks for the plain one."""
     need("onnx")
     need("onnxscript")
     copied = prediction_copy(network) if fast else copy.deepcopy(network).requires_grad_(False)
@@ -52,7 +48,6 @@ def to_onnx(network: Network, size: tuple[int, int], fast: bool = True) -> Any:
     logging.disable(logging.WARNING)  # the exporter lists every operator that it does not need
     try:
         with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-            model(example)  # now it remembers what does not depend on the image
             program: Any = torch.onnx.export(
                 model,
                 (example,),

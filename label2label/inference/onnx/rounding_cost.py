@@ -22,11 +22,7 @@ from ..thresholds import passes
 def moved_thresholds(
     thresholds: Sequence[float], exact: np.ndarray, rounded: np.ndarray, kind: str
 ) -> list[float]:
-    """The thresholds for the `rounded` scores (N, M) that match those for the `exact` ones.
-
-    Args:
-        kind: "probability", or "score" if they only rank.
-    """
+    """The thresholds for the `rounded` scores (N, M) that match those for the `exact` ones."""
     limits = np.array(thresholds)
     if kind == "probability":
         limits = logit(limits)
@@ -58,11 +54,7 @@ class RoundingCost:
 def rounding_cost(
     model: Model, exact: np.ndarray, rounded: np.ndarray, truth: np.ndarray
 ) -> RoundingCost:
-    """Compare the `rounded` scores (N, M) with the `exact` ones, each at its thresholds for F1.
-
-    Args:
-        truth: The true labels (N, M): 1, 0, or -1 for unknown.
-    """
+    """Compare the `rounded` scores (N, M) with the `exact` ones, each at its thresholds for F1."""
     choices = choice_places(model.labels, model.choices)
     thresholds = model.fitted("f1")
     tags = {

@@ -38,18 +38,13 @@ def need(package: str) -> Any:
         ) from error
 
 
-def installed() -> list[str]:
-    return [name for name in RUNTIMES if find_spec(name)]
+def installed(first: str | None = None) -> list[str]:
+    """The runtimes that are installed, in the order to try them."""
+    return sorted(filter(find_spec, RUNTIMES), key=lambda name: name != first)
 
 
 def open_session(path: Path, runtime: str | None = None, precision: str = "fp32") -> Session:
-    """Open an ONNX file as a function from pixels to scores. Only OpenVINO has bf16.
-
-    Args:
-        path: The file.
-        runtime: "openvino" or "onnxruntime".
-        precision: "auto", "fp32", "bf16" or "fp16".
-    """
+    """Open an ONNX file as a function from pixels to scores. Only OpenVINO has bf16."""
     runtime = runtime or [*installed(), RUNTIMES[-1]][0]
     asked = os.environ.get("OMP_NUM_THREADS", "")
     threads = int(asked) if asked.isdecimal() else cores()
@@ -80,11 +75,6 @@ def open_session(path: Path, runtime: str | None = None, precision: str = "fp32"
 
 
 def milliseconds(session: Session, pixels: np.ndarray) -> float:
-    """The median time of one call, after a call that warms it up.
-
-    Args:
-        session: An open file.
-        pixels: Its input.
-    """
+    """The median time of one call, after a call that warms it up."""
     session(pixels)
     return 1000 * float(np.median(timeit.repeat(lambda: session(pixels), number=1, repeat=9)))

@@ -70,11 +70,7 @@ class CTran(Head):
         return self.classifier(tokens[:, -len(self.embeddings) :])
 
     def forward(self, features: Tensor, known: Tensor | None = None) -> dict[str, Tensor]:
-        """`known` (B, M) is 1 or 0 where the user knows a label, and NaN elsewhere.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """`known` (B, M) is 1 or 0 where the user knows a label, and NaN elsewhere."""
         if known is None:
             known = self.embeddings.new_full((features.shape[0], len(self.embeddings)), math.nan)
         return {"final": self._logits(features, known)}

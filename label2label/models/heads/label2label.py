@@ -45,11 +45,7 @@ class LanguageOptions(SecondStackOptions):
 
 
 def second_stack(options: SecondStackOptions, sees_image: bool = True) -> Decoder:
-    """The language model's decoder: the D layers that follow the AQN.
-
-    Args:
-        sees_image: Whether its layers attend to the image.
-    """
+    """The language model's decoder: the D layers that follow the AQN."""
     if options.mlm_dropout is not None:
         options = options.model_copy(update={"dropout": options.mlm_dropout})
     return Decoder(options.mlm_layers, options, sees_image)
@@ -81,11 +77,7 @@ class TransformerLM(nn.Module):
         self.register_buffer("positions", positions, persistent=order is not None)
 
     def forward(self, sentence: Tensor, image: Regions) -> Tensor:
-        """States (B, M) to logits (B, M).
-
-        Args:
-            sentence: Each word's state.
-        """
+        """States (B, M) to logits (B, M)."""
         n_labels = sentence.shape[1]
         rows = sentence * n_labels + torch.arange(n_labels, device=sentence.device)
         table = (self.words + self.positions).flatten(0, 1)
@@ -114,12 +106,7 @@ class PerceptronLM(nn.Module):
 
 
 def language_model(labels: int, options: LanguageOptions, states: int = 3) -> nn.Module:
-    """The model that `options` name.
-
-    Args:
-        labels: The number of labels.
-        states: How many spellings a word has.
-    """
+    """The model that `options` name."""
     if options.language_model == "mlp":
         return PerceptronLM(labels, options, states)
     sees_image = options.language_model == "image"

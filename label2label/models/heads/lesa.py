@@ -31,8 +31,6 @@ def relevance_loss(scores: Tensor, unattended: Tensor, targets: Tensor) -> Tenso
     """Ask attention to score each label better than the mean region does. Inputs are (B, C).
 
     Args:
-        scores: Each label's score with attention.
-        unattended: Its score from the mean region.
         targets: The labels (B, C), with NaN for unknown.
     """
     y = (2 * targets - 1).nan_to_num()
@@ -43,7 +41,6 @@ def distribution_loss(by_attention: Tensor, targets: Tensor) -> Tensor:
     """Penalise an attention that serves too many labels. The scores are (B, M, C).
 
     Args:
-        by_attention: Each label's score under each attention.
         targets: The labels (B, C), with NaN for unknown.
     """
     votes = by_attention.softmax(1) * (targets > 0.5)[:, None]

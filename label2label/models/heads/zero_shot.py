@@ -107,11 +107,7 @@ class RegionHead(VectorHead):
         raise NotImplementedError
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
-        """The scores, and where each label's attention peaks, as shares of the sides.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """The scores, and where each label's attention peaks, as shares of the sides."""
         scores, logits, used = self.attend(self.regions(features))
         peak = logits.argmax(-1).gather(1, used)
         rows, columns = features.shape[2:]

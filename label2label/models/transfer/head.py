@@ -142,11 +142,7 @@ class Transfer(Head):
         self.register_buffer("offset", torch.zeros(len(labels)))
 
     def summary(self, features: Tensor) -> Tensor:
-        """What the probe reads (B, D). Its first `channels` entries are the image's embedding.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """What the probe reads (B, D). Its first `channels` entries are the image's embedding."""
         if self.has_summary:
             return unfold_summary(features, self.channels, sum(self.block_sizes))
         if self.tagger:
@@ -181,20 +177,11 @@ class Transfer(Head):
         return {"heads": heads, "probe": probe, "final": final}
 
     def loss(self, features: Tensor, targets: Tensor) -> Tensor:
-        """The first fold head's loss. Only the cost benchmark calls this.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-            targets: The labels (B, M), from 0 to 1, with NaN for unknown.
-        """
+        """The first fold head's loss. Only the cost benchmark calls this."""
         return self.members[0].loss(features, targets)
 
     def extended(self, vectors: Tensor) -> "Transfer":
-        """A copy for further names. It needs features from `Backbone.with_last_layer`.
-
-        Args:
-            vectors: The new names' vectors.
-        """
+        """A copy for further names. It needs features from `Backbone.with_last_layer`."""
         head = copy.deepcopy(self)
         head.new_names = self.tagger and self.tagger.relabelled(vectors)
         return head

@@ -81,12 +81,7 @@ _OFFSET = 3.0  # from z to a logit, as on VOC, whose labels are complete
 
 
 def windows(rows: int, columns: int) -> Tensor:
-    """Which regions belong to the whole image, and to each window: (1 + windows, R).
-
-    Args:
-        rows: The grid's rows.
-        columns: Its columns.
-    """
+    """Which regions belong to the whole image, and to each window: (1 + windows, R)."""
 
     def along(n: int) -> list[list[bool]]:
         size = max(1, round(_SIDE * n))
@@ -131,21 +126,13 @@ class Tagger(VectorHead):
             return _TEMPERATURE * embeddings @ self.vectors.T - (rivals + 1e-30).log()
 
     def embed(self, features: Tensor) -> Tensor:
-        """The whole image's embedding (B, C).
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """The whole image's embedding (B, C)."""
         tokens = features.flatten(2).mT
         pooling = self.pooling
         return pooling(tokens, pooling.logits(tokens, pooling.query).softmax(-1))[:, 0]
 
     def views(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The attention (B, K, heads, R) and scores (B, K, M) of the whole image and each window.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """The attention (B, K, heads, R) and scores (B, K, M) of the whole image and each window."""
         tokens = features.flatten(2).mT
         outside = ~windows(*features.shape[2:]).to(features.device)[:, None]
         weights = (self.pooling.logits(tokens, self.pooling.query) - 1e4 * outside).softmax(-1)
@@ -156,11 +143,7 @@ class Tagger(VectorHead):
         return {"final": _SLOPE * (_WHOLE * z[:, 0] + (1 - _WHOLE) * z[:, 1:].amax(1)) + _OFFSET}
 
     def maps(self, features: Tensor) -> Tensor:
-        """Each region gets the mean of the windows that hold it, by how well they fit the name.
-
-        Args:
-            features: The backbone's features (B, C, H, W).
-        """
+        """Each region gets the mean of the windows that hold it, by how well they fit the name."""
         inside = windows(*features.shape[2:])[1:].to(features)
         fit = self.views(features)[1][:, 1:].mul(0.5).softmax(1).mT
         return F.normalize(fit @ inside / inside.sum(0), 1, -1).unflatten(2, features.shape[2:])
