@@ -292,9 +292,7 @@ def test_the_gpu_check_needs_few_packages_and_fails_without_a_gpu(few, tmp_path)
     from label2label.experiments.complexity import cost_measurements
     from label2label.experiments.records import measurement_path
 
-    for kind, subject, *_ in cost_measurements(
-        Study("lfwa", "smoke").planner
-    ):  # what report 09 asks for
+    for kind, subject, *_ in cost_measurements("lfwa", "smoke"):  # what report 09 asks for
         assert json.loads(
             (tmp_path / "records" / "lfwa" / measurement_path(kind, subject)).read_text()
         )["provenance"]

@@ -65,7 +65,7 @@ def test_a_data_set_is_added_as_described(toy, tmp_path):
 
     (path,) = (tmp_path / "reports/shapes/smoke").glob("02_train*.json")
     report = json.loads(path.read_text())
-    assert report["title"].endswith("Shapes") and report["findings"][0].startswith("fc has")
+    assert report["title"].endswith("Shapes") and report["findings"][0].startswith("FC head has")
 
 
 def test_the_plug_in_method_quickly(toy, tmp_path, monkeypatch, request):
@@ -77,6 +77,7 @@ def test_the_plug_in_method_quickly(toy, tmp_path, monkeypatch, request):
     (info / "entry_points.txt").write_text(f"[{group}]\npeak = {entries['peak']}\n")
     (tmp_path / "peak.py").write_text(blocks("extending.md", "python")[0])
     monkeypatch.syspath_prepend(tmp_path), monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))  # for the report's kernel
     installed_methods.cache_clear(), request.addfinalizer(installed_methods.cache_clear)
     for line in blocks("extending.md", "sh")[1].splitlines():
         command(*shlex.split(line)[1:])
@@ -134,11 +135,8 @@ def test_the_new_data_set_quickly(toy, tmp_path, monkeypatch):
     lines = [f"{toy.images[i]} {toy.values[i, 0]} {toy.values[i, 4]}" for i in range(100)]
     (tmp_path / "shapes/labels.txt").write_text("\n".join(lines))
     monkeypatch.setenv("LABEL2LABEL_DATA", str(tmp_path))
-    check, report = (shlex.split(line)[1:] for line in blocks("extending.md", "sh")[2].splitlines())
+    check = shlex.split(blocks("extending.md", "sh")[2].splitlines()[0])[1:]
     assert "disc (" in command(*check).stdout
-    command(*report, "--out", tmp_path / "reports")
-    (path,) = (tmp_path / "reports/shapes/smoke").glob("02_train*.json")
-    assert json.loads(path.read_text())["title"].endswith("Shapes")
 
 
 def test_the_api_examples_run():

@@ -8,16 +8,30 @@ import pytest
 import torch
 from support import same_weights
 
-from label2label.experiments import rows
-from label2label.experiments.tagging_rows import TAGGING
 from label2label.fitting.runner import get_run
 from label2label.models.interface import LabelSpace
 from label2label.models.registry import METHODS
 from label2label.models.running import predict_batches, training_copy
 from label2label.runs.spec import specify
 
-ROWS = rows.rows_of([rows.HEADS, rows.TRANSFORMERS, *rows.ABLATIONS, TAGGING])
-VARIANTS = [(row.method, row.runs(1)[0][1]) for row in ROWS]
+ABLATIONS = {
+    "label2label": [
+        {},
+        {"word_order": 0},
+        {"image_positions": False},
+        {"mask_ratio": 0},
+        {"parent": "aqn"},
+        {"parent": "aqn", "language_model": "mlp"},
+        {"parent": "aqn", "language_model": "encoder"},
+        {"aqn_norm": False, "mlm_norm": False},
+        {"aqn_norm": False, "mlm_norm": True},
+        {"aqn_norm": True, "mlm_norm": True},
+    ],
+    "aqn": [{}, {"image_positions": False}],
+    "reconstruction": [{"reconstruct": what} for what in ("feature", "score", "label")],
+    "lesa": [{}, {"attentions": 1}],
+}
+VARIANTS = [(method, settings) for method, own in ABLATIONS.items() for settings in own]
 VARIANTS += [("label2label", {"query_encoder": True, "aqn_layers": 2, "loss": "weighted"})]
 VARIANTS += [("label2label", {"reveal_words": 0.75})]
 VARIANTS += [(method, {}) for method in METHODS if method not in dict(VARIANTS)]

@@ -55,7 +55,8 @@ def test_continuing_matches_training_afresh(real_data):
     earlier_table, found = whole.take(kept).with_labels(np.arange(1, len(whole.labels))), []
     for seed in SEEDS:
         earlier = get_run(
-            resolve(TrainRequest(profile="cpu", seed=seed), earlier_table), earlier_table
+            resolve(TrainRequest("clothing", profile="cpu", seed=seed), earlier_table),
+            earlier_table,
         )
         both = timed("clothing", seed, profile="cpu"), timed("clothing", seed, init=earlier)
         found.append([[run.metrics["error"], run.metrics["mAP"], took] for run, took in both])

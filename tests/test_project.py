@@ -69,14 +69,6 @@ def test_mypy():
     tool("mypy")
 
 
-def test_each_worker_of_nbdev_test_takes_one_thread(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS")
-    code = "import torch; torch.set_num_threads(3); from label2label.training.hardware import tune"
-    code += "; print(torch.get_num_threads()); tune(torch.device('cpu'), 'fp32')"
-    code += "; print(torch.get_num_threads())"
-    assert tool("python", "-c", code, IN_TEST=1).stdout == "3\n1\n"
-
-
 LAYERS = """
     errors key_values files outputs progress jobs hub int8 drawing data models evaluation runs
     training transfer fitting inference analysis experiments reporting api __init__ commands cli

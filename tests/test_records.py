@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
+from markupsafe import Markup
 from pydantic import create_model
 from support import ROOT, command
 
@@ -18,7 +18,6 @@ from label2label.models.heads.fc import FC, FCOptions
 from label2label.models.registry import METHODS
 from label2label.reporting.report import Report
 from label2label.runs.older_formats import FIRST_DEFAULTS
-from label2label.runs.released_code import RELEASED_CODE
 from label2label.runs.settings import Recipe
 from label2label.runs.spec import specify
 
@@ -59,7 +58,7 @@ def test_the_paper_profile_is_the_authors_recipe(dataset):
 
 
 def test_every_setting_has_its_first_default():
-    parts = [Recipe, *(head.options_type for head in map(METHODS.get, RELEASED_CODE))]
+    parts = [Recipe, *(head.options_type for head in METHODS.values())]
     assert {name for part in parts for name in part.model_fields} == set(FIRST_DEFAULTS)
 
 
@@ -92,6 +91,12 @@ def test_a_mended_metric_scores_a_run_again(monkeypatch, tmp_path):
     assert Study("lfwa", "cpu", from_records=True, out=tmp_path).missing([Row("fc")])
 
 
+def write(name, study):
+    report = Report(name)
+    report.study = study
+    report.write("A title", Markup())
+
+
 def test_a_users_runs_leave_the_packages_files_alone(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "reports", folder := tmp_path / "reports")
     for name in "data_manifests", "published":
@@ -99,9 +104,9 @@ def test_a_users_runs_leave_the_packages_files_alone(tmp_path, monkeypatch):
     monkeypatch.setattr("label2label.files.assets", lambda: tmp_path)
     before = {path: path.read_bytes() for path in folder.rglob("*.*")}
     (study := Study("toy", "smoke", out=folder)).run([Row("fc")])
-    Report("02_train", study).save()
+    write("02_train", study)
     study.dataset, study.profile = "lfwa", "cpu"  # as if it had trained a committed report's runs
-    Report("06_ablations", study).save()
+    write("06_ablations", study)
     assert all(
         path.read_bytes() == content for path, content in before.items() if "local" not in str(path)
     )
@@ -113,32 +118,14 @@ def test_a_users_runs_leave_the_packages_files_alone(tmp_path, monkeypatch):
 
 
 def test_fewer_seeds_do_not_replace_more(tmp_path, capfd):
-    report = Report("example", Study("toy", "smoke", 1, out=tmp_path))
-    report.save()
+    study = Study("toy", "smoke", 1, out=tmp_path)
+    write("example", study)
     summary = tmp_path / "toy/smoke/example.json"
     summary.write_text(json.dumps(json.loads(summary.read_text()) | {"seeds": 3}))
-    report.save()
+    write("example", study)
     assert json.loads(summary.read_text())["seeds"] == 3
     assert (tmp_path / "toy/smoke/example-seeds1.html").is_file()
     assert "has 3 seeds, and is kept" in capfd.readouterr().err
-
-
-def test_a_page_shows_each_cell_once_and_as_it_ran(tmp_path):
-    shell = InteractiveShell.instance()
-    try:
-        shell.user_ns["report"] = report = Report("02_train", Study("toy", "smoke", out=tmp_path))
-        edited = "import pandas; report.table('t', pandas.DataFrame({'a': [1]}), 'mine')"
-        for code in [
-            edited,
-            *["import random; report.finding(str(random.random()))"] * 2,
-            "report.save()",
-        ]:
-            shell.parent_header = {"content": {"code": code}}  # as a kernel sets it
-            shell.run_cell(code, store_history=True).raise_error()
-    finally:
-        InteractiveShell.clear_instance()
-    html = (tmp_path / "toy/smoke/02_train.html").read_text()
-    assert len(report.findings) == 1 and "import pandas" in html and "settings_table" not in html
 
 
 def test_no_verdict_that_holds_is_confounded():

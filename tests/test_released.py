@@ -177,7 +177,7 @@ SHOWN_IN_THE_DOCS = {
     "drawing.style": "GREY OURS WRONG",
     "evaluation.metrics": "metrics",
     "experiments.gpu_check": "main",
-    "experiments.rows": "BASELINE_CLAIMS rows_of with_matches",
+    "experiments.rows": "rows_of with_matches",
     "experiments.study": "Study",
     "models.heads.label2label": "MASKED PRESENT",
     "models.interface": "Head LabelSpace",

@@ -1,14 +1,20 @@
 """Every report notebook runs, and the committed reports follow from the committed records."""
 
+import base64
 import json
 import re
+import shutil
+import subprocess
+import symtable
 from html.parser import HTMLParser
 
+import nbformat
 import pytest
 from support import ROOT, command, tool
 
 import label2label
-from label2label.reporting.execute import report_notebooks
+from label2label.reporting.execute import report_notebooks, with_outputs
+from label2label.reporting.parameters import SHARED, catalogue
 
 WORDS = {"replicates", "smaller", "published gain ruled out", "reversed", "inconclusive"}
 
@@ -16,7 +22,7 @@ WORDS = {"replicates", "smaller", "published gain ruled out", "reversed", "incon
 def test_a_report_through_papermill(tmp_path):
     parameters = ["-p", "profile", "smoke", "-p", "out", tmp_path, "-p", "from_records", "false"]
     done = tool("papermill", "nbs/02_train.ipynb", tmp_path / "out.ipynb", *parameters)
-    assert "Runs needed" in done.stderr and "ERROR" not in done.stderr
+    assert "Runs that this table needs" in done.stderr and "ERROR" not in done.stderr
     content = json.loads((tmp_path / "toy/smoke/02_train.json").read_text())
     assert content["runs"] and not content["from_records"]
 
@@ -29,7 +35,7 @@ def test_every_report_on_the_toy_data(name, tmp_path):
     assert (content["dataset"], content["profile"], content["seeds"]) == ("toy", "smoke", 1)
     assert content["findings"] and content["tables"] and all(content["tables"].values())
     assert not content["runs"] or "synthetic" in html
-    assert not re.search(r'(src|href)="(?!data:|../../index.html)|<script', html)  # offline
+    assert not re.search(r'(src|href)="(?!data:|#|../../index.html)|<script', html)  # offline
     assert path.name in (tmp_path / "index.html").read_text()
     assert not re.search(r"\bnan\b|None|−0\.00\b", " ".join(content["findings"]))
     for line in content["tables"].get("verdicts", []):
@@ -42,20 +48,85 @@ def test_every_report_on_the_toy_data(name, tmp_path):
         assert f'id="{anchor}"' in html
 
 
-def test_the_committed_reports_follow_from_their_records(tmp_path, monkeypatch):
+@pytest.fixture
+def no_data(tmp_path, monkeypatch):
     monkeypatch.setenv("LABEL2LABEL_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
-    monkeypatch.setattr("label2label.reporting.document.to_png", lambda _: b"")  # for speed
-    monkeypatch.setattr("label2label.reporting.page.downloads", lambda *_: "")
-    monkeypatch.setattr("label2label.reporting.report.write_index", lambda *_: None)
-    command("report", "--from-records", "--out", tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", sorted({entry["notebook"] for entry in catalogue()}))
+def test_the_committed_reports_follow_from_their_records(name, tmp_path, no_data):
+    command("report", name, "--from-records", "--out", tmp_path / "out")
     rebuilt = sorted((tmp_path / "out").glob("[!r]*/*/*.json"))
-    assert len(rebuilt) == len(json.loads((ROOT / "reports/records/catalogue.json").read_text()))
+    assert len(rebuilt) == len(list((ROOT / "reports").glob(f"*/*/{name}.json")))
     for path in rebuilt:
         committed = ROOT / "reports" / path.relative_to(tmp_path / "out")
         ours, theirs = (json.loads(file.read_text()) for file in (path, committed))
         for part in "tables", "runs", "findings":
             assert ours[part] == theirs[part], committed
+
+
+def shown(notebook):
+    """A notebook's outputs. A picture's bytes depend on the machine's fonts, so it only counts."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return [output.data.get("text/html", list(output.data)) for output in outputs]
+
+
+@pytest.mark.parametrize("name", report_notebooks())
+def test_a_notebooks_committed_outputs_follow_from_the_records(name, no_data):
+    path = report_notebooks()[name]
+    committed = shown(nbformat.read(path, 4))
+    assert len(committed) > 3 and committed == shown(with_outputs(path)), "Run `make reports`."
+
+
+@pytest.mark.parametrize("name", report_notebooks())
+def test_no_variable_of_a_notebook_is_taken_for_a_parameter(name):
+    cells = nbformat.read(report_notebooks()[name], 4).cells
+    code = [c.source for c in cells if c.cell_type == "code" and not c.metadata.get("tags")]
+    names = symtable.symtable("\n".join(code), name, "exec").get_symbols()
+    bound = {each.get_name() for each in names if each.is_assigned() or each.is_imported()}
+    assert "report" in bound and not bound & set(SHARED) - {"train_missing"}
+
+
+def test_a_reader_adds_a_row_and_a_claim(tmp_path, no_data):
+    notebook = nbformat.read(report_notebooks()["06_ablations"], 4)
+    cell = next(cell for cell in notebook.cells if "masking = " in cell.source)
+    cell.source = cell.source.replace("{\n", '{\n"Mine": Row("label2label", mask_ratio=0.3),\n')
+    cell.source += '\nmasking.claim("More is better", better="Mine", worse=MASKED)\nprint(6 * 7)'
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    label2label.report(str(tmp_path / "mine.ipynb"), from_records=True, out=tmp_path)
+    html = (tmp_path / "lfwa/best/06_ablations.html").read_text()
+    assert "&#39;Mine&#39; has no record. To train it" in html and "<pre>42" in html
+    assert "More is better: not measured" in html and html.count("mask_ratio=0.3") == 1
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        (["datset", "lfwa"], "Did you mean 'dataset'"),
+        (["dataset", "lfwa"], "-p from_records true"),
+        (["dataset", "labels.csv"], "-p images"),
+    ],
+)
+def test_papermill_is_refused_in_its_own_words(parameters, message, tmp_path, no_data):
+    (tmp_path / "labels.csv").write_text(
+        "image,tags\n" + "".join(f"{i}.jpg,cat\n" for i in range(9))
+    )
+    notebook = report_notebooks()["06_ablations"]
+    done = tool("papermill", notebook, "out.ipynb", "-p", *parameters, status=1, cwd=tmp_path)
+    assert message in done.stderr
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_latex_download_compiles(tmp_path):
+    pages = "".join(path.read_text() for path in (ROOT / "reports").rglob("*.html"))
+    found = re.findall(r'\.tex" href="data:text/plain;base64,(.*?)"', pages)
+    tables = [base64.b64decode(each).decode() for each in set(found)]
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "all.tex").write_text("\n\\clearpage\n".join([start, *tables, r"\end{document}"]))
+    arguments = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, errors="replace")
+    assert len(tables) > 100 and done.returncode == 0, done.stdout[-2000:]
 
 
 class Tables(HTMLParser):
@@ -172,5 +243,5 @@ def test_the_readmes_findings_are_those_of_the_reports():
 
 def test_a_report_from_records_claims_no_more_seeds_than_there_are(tmp_path):
     label2label.report("03", dataset="lfwa", seeds=5, from_records=True, out=tmp_path)
-    (path,) = tmp_path.glob("lfwa/cpu/*.json")
+    (path,) = tmp_path.glob("lfwa/best/*.json")
     assert json.loads(path.read_text())["seeds"] == 3

@@ -19,7 +19,7 @@ from label2label.data.vectors import label_vectors
 from label2label.files import change_stamp
 from label2label.fitting.resolving import TrainRequest, resolve
 from label2label.models.registry import METHODS
-from label2label.runs.profiles import IMAGE_TEXT, PROFILES
+from label2label.runs.profiles import IMAGE_TEXT, profile_names
 
 
 @pytest.fixture(scope="module")
@@ -28,11 +28,11 @@ def mine(toy):
 
 
 def test_no_method_or_setting_changes_the_profile(mine):
-    default = resolve(TrainRequest(), mine)
+    default = resolve(TrainRequest("mine"), mine)
     for settings in {"lr": 0.002}, {"backbone": IMAGE_TEXT}:
-        assert resolve(TrainRequest(settings=settings), mine) == default
+        assert resolve(TrainRequest("mine", settings=settings), mine) == default
     for method in METHODS:
-        recipe = resolve(TrainRequest(method=method), mine).recipe
+        recipe = resolve(TrainRequest("mine", method=method), mine).recipe
         assert recipe.backbone == IMAGE_TEXT and recipe.freeze_backbone
 
 
@@ -51,11 +51,11 @@ def test_a_setting_that_cannot_be_used_is_refused(setting, where):
     assert where in said
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", profile_names())
 def test_own_images_are_mirrored_only_on_request(profile, mine):
-    recipe = resolve(TrainRequest(profile=profile), mine).recipe
+    recipe = resolve(TrainRequest("mine", profile=profile), mine).recipe
     assert not recipe.flip and not recipe.mirror
-    assert resolve(TrainRequest(profile=profile, settings={"flip": True}), mine).recipe.flip
+    assert resolve(TrainRequest("mine", profile=profile, settings={"flip": True}), mine).recipe.flip
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,6 @@ from support import ROOT, same_weights, tool
 
 import label2label
 from label2label.data.registry import load_dataset
-from label2label.experiments.recipe_rows import trial_rows
 from label2label.experiments.rows import Row
 from label2label.experiments.study import Study
 from label2label.experiments.sweep import sweep
@@ -115,9 +114,13 @@ def test_averaging_growing_and_mirroring_survive_a_resume(toy, tmp_path, monkeyp
 
 def test_a_search_leaves_the_test_split_unscored(tmp_path, monkeypatch):
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
-    rows = trial_rows({"Short": {"steps": 2}}, "fc").values()
+    label2label.report(
+        "10", profile="smoke", method="fc", trials={"Short": {"steps": 2}}, out=tmp_path
+    )
+    records = [json.loads(path.read_text()) for path in tmp_path.glob("records/toy/*.json")]
+    assert [record["test"] for record in records] == [None, None]
     study = Study("toy", "smoke", out=tmp_path)
-    assert [record["test"] for (record,) in study.run(rows).values()] == [None, None]
+    rows = [Row("fc", score_test=False), Row("fc", score_test=False, steps=2)]
     assert not study.missing(rows) and not list(tmp_path.glob("runs/*/*/scores.*"))
     assert study.missing([Row("fc")])  # the same run, but a table would need it scored
 

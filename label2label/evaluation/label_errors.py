@@ -106,7 +106,7 @@ def error_probabilities(z: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/lib/evaluation/label_errors.ipynb #ef060747
 def find_suspects(z: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The error probabilities (N, M), with 0 where the model has no say; and where it has one (M,)."""
+    """The error probabilities (N, M), which are 0 where the model has no say; and where it has."""
     wrong = error_probabilities(z, truth)
     has_a_say = np.zeros(z.shape[1], bool)
     for j, (own, given) in enumerate(zip(z.T, truth.T, strict=True)):

@@ -149,7 +149,7 @@ class RunFolder:
         save_arrays(self.files.held_out(part), {"scores": scores, "truth": truth})
 
     def held_out(self, part: str) -> tuple[np.ndarray, np.ndarray] | None:
-        """The scores and true labels (N, M) of "out_of_fold", "validation" or "inherited", or None."""
+        """Any scores and true labels (N, M) of "out_of_fold", "validation" or "inherited"."""
         path = self.files.held_out(part)
         if not path.is_file():
             return None

@@ -228,7 +228,7 @@ def _has_flag_for_each(cell: object, names: Sequence[Any]) -> bool:
 
 
 def with_names(values: Iterable[Any], names: Sequence[Any]) -> list[Any]:
-    """A column of label numbers as tags. Lists with a 0 or 1 for every name are read by position."""
+    """A column of label numbers as tags. A list with a 0 or 1 for each name is read by place."""
     cells = [list(cell) if isinstance(cell, np.ndarray) else cell for cell in values]
     if all(_has_flag_for_each(cell, names) for cell in cells):
         has_repeats = any(

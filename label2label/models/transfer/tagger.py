@@ -132,7 +132,7 @@ class Tagger(VectorHead):
         return pooling(tokens, pooling.logits(tokens, pooling.query).softmax(-1))[:, 0]
 
     def views(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The attention (B, K, heads, R) and scores (B, K, M) of the whole image and each window."""
+        """The attention (B, K, heads, R) and scores (B, K, M) of the image and each window."""
         tokens = features.flatten(2).mT
         outside = ~windows(*features.shape[2:]).to(features.device)[:, None]
         weights = (self.pooling.logits(tokens, self.pooling.query) - 1e4 * outside).softmax(-1)
