@@ -1,13 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: report test quick install lab export gpu-check
+.PHONY: report reports docs test quick benchmarks install lab export gpu-check
 
 # A report from the built-in synthetic data.
 report: install
 	$(BIN)/label2label report 04 --out build/reports
 
-# Every check: the notebooks, their export, ruff, mypy, the tests, and each report on the toy data.
+# The committed reports and their notebooks' outputs, from the records.
+reports: install
+	$(BIN)/label2label report --from-records
+	$(BIN)/python -c "from label2label.reporting.execute import renew_outputs; renew_outputs()"
+	$(BIN)/nbdev_clean
+
+# The site, in _docs. It needs Quarto.
+docs: install
+	$(BIN)/nbdev_export
+	QUARTO_PYTHON=$(abspath $(BIN)/python) quarto render --quiet
+
+# Every check that is no benchmark.
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
@@ -15,7 +26,10 @@ test: install
 QUICK := any_layout cases label_files methods ridge statistics tag_formats tagging_losses
 quick: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(QUICK:%=tests/test_%.py) \
-		tests/test_project.py -k "not (test_notebooks or test_mypy or test_each_worker)"
+		tests/test_project.py -k "not (test_notebooks or test_mypy)"
+
+benchmarks: install
+	$(BIN)/pytest -m slow -s
 
 lab: install
 	$(BIN)/pip install --quiet --editable ".[lab]"

@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python=3.11
   - jupyterlab>=4.2
+  - quarto
   - pip
   - pip:
       - --editable .

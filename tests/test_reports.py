@@ -179,12 +179,12 @@ def test_every_verdict_on_the_scoreboard_follows_from_the_page_that_it_links_to(
     index, n_gaps, n_verdicts = Tables(ROOT / "reports/index.html"), 0, 0
     pages = {path: Tables(path).tables for path in (ROOT / "reports").glob("*/*/*.html")}
     for claim, *cells in (row for table in index.tables[2:4] for row in table[1:]):
-        for cell in filter(None, cells):
+        for cell in (cell for cell in cells if cell and index.links[id(cell)] != "#pooled"):
             verdicts, *others = pages[ROOT / "reports" / index.links[id(cell)]]
             row = next(row for row in verdicts if row[0][0] == claim[0])
             line, note = dict(zip((h[0] for h in verdicts[0]), row, strict=True)), row[0][1]
             a, b = number(line["Ours, A"]), number(line["Ours, B"])
-            word = cell[0].removesuffix(" †")
+            word = cell[0].rstrip(" †*")
             assert line["Verdict"] == [word] and word in WORDS | {"confounded"}
             n_gaps += 1
             if "Rounds" in line:
@@ -221,7 +221,9 @@ def test_the_readmes_findings_are_those_of_the_reports():
         cell(best, "recipes", "Label2Label", "Published"),
         cell("clothing/mobile/04", "table_3", "Label2Label", "Ours"),
         cell("clothing/mobile/04", "table_3", "Label2Label", "Published"),
+        cell("lfwa/best/06", "logit_norm", "BatchNorm on the IC-MLM", "Ours"),
         cell("lfwa/best/06", "logit_norm", "BatchNorm on neither", "Ours"),
+        cell("voc2007/cpu/07", "verdicts", "Ten attentions beat Logistic", "Ours, gap"),
     ]
     one_place = [
         cell(clothing, "result", "Label2Label", "Ours, accuracy"),

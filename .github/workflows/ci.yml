@@ -12,4 +12,5 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      - uses: quarto-dev/quarto-actions/setup@v2
       - run: .ci/run

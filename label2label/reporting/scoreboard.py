@@ -46,6 +46,7 @@ def rank(report: Summary) -> tuple[int, int]:
 
 
 def _cells(report: Summary) -> list[dict[str, Any]]:
+    gaps = {claim: gap for claim, gap in report.get("gaps", {}).items() if gap["seeds"] > 1}
     is_cost = report["notebook"].startswith("09")  # its inputs are random, whatever the data set
     return [
         {
@@ -59,10 +60,10 @@ def _cells(report: Summary) -> list[dict[str, Any]]:
             "From": line.get("95 % from"),
             "To": line.get("95 % to"),
             "Published": next((line[name] for name in line if name.startswith("Published")), None),
-            "p": line.get("p"),
+            "p": line.get("p", float("nan")),
             "Basis": line.get("Basis") or "",
             "Link": report["link"],
-            "Evidence": report.get("gaps", {}).get(line["Claim"]),
+            "Evidence": gaps.get(line["Claim"]) if line["Verdict"] != "confounded" else None,
         }
         for line in report["tables"].get("verdicts", [])
     ]
@@ -102,19 +103,20 @@ def scoreboard(reports: Sequence[Summary]) -> pd.DataFrame:
 def main_claims(board: pd.DataFrame, paper: str) -> list[dict[str, Any]]:
     """A paper's few main claims, each from the first column of `board` that has judged it.
 
-    A verdict that fails Holm's correction is no headline, and is called inconclusive here.
+    A verdict that fails Holm's correction over these claims is called inconclusive here.
     """
     lines = []
     for claim in _PAPERS[paper]["main_claims"]:
         cells = board[(board["Claim"] == claim) & board["Gap"].notna()].to_dict("records")
-        for cell in cells:
-            if cell["p"] is not None and cell["p"] < 1 and not cell["Holm"]:
-                cell |= {"Verdict": INCONCLUSIVE, "words": INCONCLUSIVE}
         if cells:
             first, *others = cells
-            interval = f"{signed(first['From'])} to {signed(first['To'])}"
-            shown = {"interval": interval, "published": signed(first["Published"]) or "none"}
-            lines.append(first | shown | {"others": [cell for cell in others if cell["Holm"]]})
+            published = signed(first["Published"]) or "none"
+            first["published"] = published + " *" * (DIRECTION_ONLY in first["Basis"])
+            first["interval"] = f"{signed(first['From'])} to {signed(first['To'])}"
+            lines.append(first | {"others": [cell for cell in others if cell["p"] < 1]})
+    tested = [line for line in lines if pd.notna(line["p"])]
+    for line, survives in zip(tested, survive_holm([line["p"] for line in tested]), strict=True):
+        line["Verdict"] = line["Verdict"] if survives else INCONCLUSIVE
     return lines
 
 # %% ../../nbs/lib/reporting/scoreboard.ipynb #a868852c
