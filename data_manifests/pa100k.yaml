@@ -5,6 +5,7 @@ credit: Liu et al. (ICCV 2017).
 layout:
   - annotation.mat
   - data/000001.jpg (or release_data/release_data/000001.jpg)
+columns: [mA, accuracy, precision, recall, f1, f1_per_image]
 images: 100000
 labels: 26
 label_digest: 6e96b00ac0e6a534

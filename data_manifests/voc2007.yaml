@@ -9,6 +9,7 @@ layout:
   - VOCdevkit/VOC2007/Annotations/000005.xml
   - VOCdevkit/VOC2007/ImageSets/Main/aeroplane_trainval.txt
 tasks: [tags]
+columns: [mAP, CP, CR, CF1, OP, OR, OF1, CP_top3, CR_top3, CF1_top3, OP_top3, OR_top3, OF1_top3]
 folds: 4
 images: 5011
 may_lack: 5

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['bench', 'check_data', 'compare', 'evaluate', 'experiment', 'export', 'import_checkpoint', 'load', 'predict',
-           'register', 'report', 'review', 'suggest', 'tag', 'train', 'UserError']
+           'register', 'register_loss', 'report', 'review', 'suggest', 'tag', 'train', 'UserError']
 
 # %% ../nbs/lib/package.ipynb #dc4c5704
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from label2label.api import (
     load,
     predict,
     register,
+    register_loss,
     report,
     review,
     suggest,
@@ -43,6 +44,7 @@ _all_ = [
     load,
     predict,
     register,
+    register_loss,
     report,
     review,
     suggest,

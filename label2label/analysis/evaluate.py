@@ -23,13 +23,13 @@ from label2label.analysis.alignment import (
 from ..data.checks import groups_in_several_splits, label_warnings
 from ..data.labels.options import Labels
 from ..data.labels.reading import Listing
-from ..data.sparse import count
+from ..data.sparse import count, lacks_negatives
 from ..data.table import UNKNOWN
 from ..errors import UserError, some, unknown
 from label2label.evaluation.metrics import (
     Kind,
     by_label,
-    decided_by_label,
+    judgeable,
     metrics,
     threshold_metrics,
 )
@@ -61,7 +61,8 @@ def _metrics_of_tags(tags: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
     figures = threshold_metrics(tags - 0.5, truth, "logit")
     figures["precision_of_all_tags"] = 100 * n_right / n_tags if n_tags else None
     figures["recall_of_all_tags"] = 100 * n_right / max(1, (truth == 1).sum())
-    return figures
+    figures = judgeable(figures, truth)
+    return figures | ({"tags_per_image": tags.sum(1).mean()} if lacks_negatives(truth) else {})
 
 
 def _at_thresholds(
@@ -91,7 +92,8 @@ def _at_thresholds(
     limits = resolve(parsed, known.labels, fitted)
     truth = known.values[:]
     tags = passes(scores, limits, choices_of(known), parsed)
-    each = decided_by_label(tags - 0.5, truth, "logit")
+    each = by_label(tags - 0.5, truth, "logit")
+    del each["AP"]
     each["tags"] = (tags & (truth >= 0)).sum(0)
     each["threshold"] = np.array(limits)
     return _metrics_of_tags(tags, truth), each

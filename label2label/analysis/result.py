@@ -49,6 +49,12 @@ def _of_tags(summary: Summary) -> dict[str, Any]:
     """The figures of the tags that `predict --tags` gives."""
     if not summary.of_tags:
         return {}
+    if "tags_per_image" in summary.of_tags:
+        return {
+            "recall_of_all_tags": summary.of_tags["recall_of_all_tags"],
+            "tags_per_image": summary.of_tags["tags_per_image"],
+            "precision": "unknown; to measure it, label some images in full and use evaluate",
+        }
     silent = summary.never_tagged
     return {
         "macro_f1_of_tags": summary.of_tags["macro_f1"],
@@ -91,7 +97,9 @@ def in_brief(run: RunFolder, tested: bool) -> dict[str, Any]:
             lines[name] = _with_interval(run, tested, name, figures[name])  # type: ignore[arg-type]
         if summary.baseline.get(name) is not None:
             lines[f"majority_baseline_{name}"] = summary.baseline[name]
-    weakest = _weakest_labels(run, "test" if tested else "val") if summary.of_tags else ""
+    weakest = (
+        _weakest_labels(run, "test" if tested else "val") if "macro_f1_of_tags" in lines else ""
+    )
     lines |= {"weakest_labels": weakest} if weakest else {}
     lines |= _beside_other_runs(run, tested)
     return lines | {"next": shlex.join(["label2label", "review", str(run.folder)])}

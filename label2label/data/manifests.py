@@ -29,6 +29,8 @@ class Manifest(BaseModel):
     synthetic: bool = False
     is_own: bool = False  # it is the user's own data, and no benchmark
     tasks: tuple[Literal["attributes", "tags"], ...] = ("attributes",)  # which reports suit it
+    like: str | None = None  # the data set whose sections of each profile it shares
+    columns: tuple[str, ...] = ()  # the metrics that its field's tables have
     folds: int = 0  # how many sets of unseen labels it has, for zero-shot
     images: int
     may_lack: int = 0  # a copy that lacks more images than this is partial

@@ -14,11 +14,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from .datasets.coco import read_coco
 from .datasets.corel5k import read_corel5k
 from .datasets.faces import read_celeba, read_lfwa
 from .datasets.nuswide import read_nuswide
 from .datasets.openimages import read_openimages
-from .datasets.people import read_clothing, read_pa100k
+from .datasets.people import read_clothing, read_pa100k, read_peta, read_rap
 from .datasets.toy import read_toy
 from .datasets.voc import read_voc
 from .image_names import image_files
@@ -38,7 +39,11 @@ READERS: dict[str, Callable[[Path], LabelTable]] = {
     "celeba": read_celeba,
     "clothing": read_clothing,
     "pa100k": read_pa100k,
+    "peta": read_peta,
+    "rap": read_rap,
     "voc2007": read_voc,
+    "voc2012": lambda root: read_voc(root, 2012),
+    "coco2014": read_coco,
     "corel5k": read_corel5k,
     "nuswide": read_nuswide,
     "openimages": read_openimages,

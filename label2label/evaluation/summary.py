@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.manifests import read_manifest
 from ..data.sparse import Cells, count
 from ..data.splits import blocks
 from ..data.table import LabelTable
@@ -21,8 +22,10 @@ from label2label.evaluation.metrics import (
     choice_accuracies,
     decide,
     decides,
+    judgeable,
     label_errors,
     metrics,
+    object_metrics,
     threshold_metrics,
 )
 from .ranking import Pointing, Scores, rank
@@ -91,17 +94,22 @@ def _measurer(
             )
     counted = (count(truth, 1, 1) > 0) | (table.protocol.test_unlabelled or unseen is not None)
 
+    columns = read_manifest(table.name).columns
+
     def measure(kept: np.ndarray) -> dict[str, float | None]:
         kept = kept & counted
         result = {}
         choices = table.choice_places
         if decides(truth, kind):
             result = threshold_metrics(scores[kept], truth[kept], kind, choices)
+            if "CF1" in columns:
+                result |= object_metrics(scores[kept], truth[kept], kind)
         if choices and unseen is None:
             result |= choice_accuracies(scores[kept], truth[kept], choices)
         for prefix, ranking in rankings.items():
             result |= {prefix + name: value for name, value in ranking.metrics(kept, top_k).items()}
-        return result | {name: pointing.mean_ap(kept) for name, pointing in pointings.items()}
+        result |= {name: pointing.mean_ap(kept) for name, pointing in pointings.items()}
+        return judgeable(result, truth)
 
     return measure
 
@@ -131,7 +139,7 @@ def summarise(
         noise = _RandomScores(len(table.labels))
         summary["random"] = _measurer(noise, table, "score", unseen)(every)
         summary["unseen"] = [table.labels[j] for j in unseen]
-    if decides(truth, kind):
+    if decides(truth, kind) and by_output["final"]["error"] is not None:
         said = decide(final, kind, table.choice_places)
         summary["label_errors"] = 100 * label_errors(said, truth[:])
         summary["revised"] = {

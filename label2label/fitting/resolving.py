@@ -18,6 +18,7 @@ from ..data.bit_depth import Range, common_range
 from ..data.checks import label_warnings
 from ..data.images import upright_size
 from ..data.registry import dataset_name
+from ..data.sparse import lacks_negatives
 from ..data.table import LabelTable
 from ..errors import UserError
 from ..files import content_hashes, fingerprint
@@ -184,6 +185,10 @@ def resolve(request: TrainRequest, table: LabelTable | None) -> RunSpec:
     settings = dict(implied)
     if init:
         settings |= _settings_inherited_from(init, given, profile.name, own is not None)
+    if own and lacks_negatives(own.truth("train")):
+        if given.get("untagged") == "unknown":
+            raise UserError("No label has a negative, so untagged=unknown would tag everything.")
+        settings["untagged"] = "estimated"
     if (table and "test" not in table.split) or not given.get("score_test", True):
         settings |= {"score_test": False, "refit": False}  # validation is then the only measure
     settings |= given
@@ -214,6 +219,8 @@ def plan_in_words(request: TrainRequest, spec: RunSpec) -> str:
             f"Method: ml_decoder, the default above {_MOST_LABELS_FOR_LABEL2LABEL} labels. The "
             "cost of label2label grows with the square of their number.\n"
         )
+    if recipe.untagged == "estimated":
+        text += "Only positives are known, so the other labels are estimated from them.\n"
     text += f"Backbone: {recipe.backbone}, {treatment}. Input: {height}×{width} px"
     if recipe.value_range:
         text += ", with {:g} as black and {:g} as white".format(*recipe.value_range)

@@ -9,7 +9,7 @@ __all__ = ['locate', 'holds', 'is_scored', 'is_done', 'get_run']
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from accelerate import Accelerator
 from filelock import FileLock, Timeout
 
 from ..data.checks import describe
-from ..data.table import SPLITS, LabelTable
+from ..data.sparse import replacing
+from ..data.table import SPLITS, UNKNOWN, LabelTable
 from ..errors import UserError, some
 from ..evaluation import summary
 from ..evaluation.summary import rounded
@@ -213,7 +214,15 @@ def _train(
     run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator, parent: Run | None
 ) -> None:
     table = spec.as_split(table).with_labels(table.seen(spec.recipe.zero_shot))
-    labels = spec.label_space(table)
+    as_if_absent = table
+    if spec.recipe.untagged != "unknown":
+        as_if_absent = replace(table, values=replacing(table.values, UNKNOWN, 0))
+    if spec.recipe.teacher:  # who answers for what is unknown
+        if as_if_absent is not table:
+            table = as_if_absent.hiding("train", table.truth("train")[:] < 0)
+    elif not (spec.is_transfer and spec.recipe.untagged == "estimated"):
+        table = as_if_absent
+    labels = spec.label_space(as_if_absent)
     checkpoint = run.files.checkpoint()
     if len(labels) >= _MANY_LABELS and head_type(spec.method).quadratic:
         warnings.warn(
@@ -245,6 +254,9 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
     identity = _identity(spec, table)
     table = spec.as_split(table)
     seen = table.with_labels(table.seen(spec.recipe.zero_shot))
+    for_thresholds = seen.truth("val")[:]
+    if spec.recipe.untagged == "absent":
+        for_thresholds = for_thresholds.clip(min=0)
     validation, scores = (
         ({}, None) if spec.recipe.refit else assess_validation(network, spec, seen, dtype)
     )
@@ -255,7 +267,7 @@ def _assess(run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator
         return
     write_json(run.files.validation, validation)
     if isinstance(scores, np.ndarray):
-        run.save_held_out("validation", scores, seen.truth("val")[:])
+        run.save_held_out("validation", scores, for_thresholds)
     if test:
         run.save_scores(outputs, labels, network.head.gives)
         write_json(run.files.metrics, test["metrics"]["final"])

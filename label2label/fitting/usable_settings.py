@@ -58,6 +58,7 @@ _CONDITIONS = [
     _Condition("smoothing", lambda recipe: recipe.schedule == "decay", "with schedule=decay"),
     _Condition("randaugment_ops", lambda recipe: recipe.randaugment, "with randaugment above 0"),
     _Condition("held_out_labels", lambda recipe: recipe.zero_shot is not None, "with zero_shot"),
+    _Condition("untagged", lambda recipe: not recipe.teacher, "without --teacher"),
     _Condition("init_share", lambda recipe: recipe.init, "with --init"),
     _Condition("teacher_weight", lambda recipe: recipe.teacher, "with --teacher"),
     _Condition("init_images", lambda recipe: False, "to stored runs"),
@@ -78,6 +79,8 @@ def refuse_unusable(spec: RunSpec, names: Iterable[str]) -> None:
                 f"The method {spec.method} has no setting {name!r}. It applies to --method "
                 f"{', '.join(owners)}."
             )
+        if name.startswith("asl_") and getattr(spec.options, "loss", "") != "asl":
+            raise UserError(f"The setting {name!r} applies only with loss=asl.")
         for condition in _CONDITIONS:
             if name in condition.settings.split() and not condition.holds(spec.recipe):
                 raise UserError(

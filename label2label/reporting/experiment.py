@@ -6,7 +6,7 @@
 __all__ = ['Experiment', 'run_experiment']
 
 # %% ../../nbs/lib/reporting/experiment.ipynb #a668de9c
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from ..data.manifests import read_manifest
 from ..errors import UserError, unknown
 from ..evaluation.verdicts import survive_holm
 from ..experiments.own_rows import differences, on_validation
@@ -55,6 +56,10 @@ def _choose_metric(study: Study, results: Results, wanted: str | None) -> str:
     """The metric to judge by, which every row must have an interval for."""
     summaries = [records[0]["test"]["without_block"] for records in results.values()]
     shared = [name for name in summaries[0] if all(name in each for each in summaries)]
+    if all(
+        records[0]["test"]["metrics"]["final"].get("mAP", 0) is None for records in results.values()
+    ):
+        raise UserError("These held-out images have no known negatives, so no row can be judged.")
     if wanted:
         if wanted not in shared:
             raise unknown("metric", wanted, shared)
@@ -66,12 +71,14 @@ def _choose_metric(study: Study, results: Results, wanted: str | None) -> str:
     return usual if usual in shared else next(name for name in shared if name.endswith("mAP"))
 
 
-def _means(rows: Mapping[str, Row], results: Results, metric: str) -> pd.DataFrame:
+def _means(
+    rows: Mapping[str, Row], results: Results, metric: str, columns: Sequence[str]
+) -> pd.DataFrame:
     lines = []
     for name, row in rows.items():
         records = results[row]
         line: dict[str, object] = {"Row": name}
-        for key in dict.fromkeys([metric, "error", "mA", "mAP"]):
+        for key in dict.fromkeys([metric, *(columns or ("error", "mA", "mAP"))]):
             if len(values(records, key)):
                 line[f"Ours, {metric_name(key)}"] = values(records, key).mean()
         line[f"SD of {metric_name(metric)}"] = values(records, metric).std()
@@ -138,7 +145,7 @@ def run_experiment(
     verdicts["Holm"] = np.where(survive_holm(verdicts["p"].tolist()), "yes", "no")
     report._verdicts = dict(list(verdicts.groupby("Claim", sort=False)))  # type: ignore[arg-type]
 
-    table = _means(rows, results, metric)
+    table = _means(rows, results, metric, read_manifest(study.dataset).columns)
     report.table("rows", table, f"Means over the seeds, in percent, on the {split} split.")
     differing = [
         {"Row": name, "Setting": setting, "Its value": str(own), "The baseline's": str(theirs)}

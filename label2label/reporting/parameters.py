@@ -24,7 +24,7 @@ _COUNT = PositiveInt | None, "a whole number of at least 1"
 _MAPPING = dict[str, Any] | Json[dict[str, Any]] | None, 'a mapping in JSON, such as {"epochs": 2}'
 _COUNTS = list[PositiveInt] | Json[list[PositiveInt]] | None, "a list of whole numbers, like [4, 8]"
 _ROWS = list[str] | dict[str, Any] | Json[list[str] | dict[str, Any]]
-_FLAGS = "pilot from_records train_missing photos keep_copies use_predictions"
+_FLAGS = "pilot from_records train_missing photos keep_copies use_predictions positives_only"
 _TYPES: dict[str, tuple[Any, str]] = {
     "rows": (_ROWS, 'a list such as ["aqn", "mine=label2label mask_ratio=0.3"]'),
     "seeds": (PositiveInt | list[int] | Json[list[int]] | None, "a whole number of at least 1"),
@@ -99,5 +99,7 @@ def as_parameters(error: UserError) -> UserError:
         plain = {name: own[0] if len(own) == 1 else own or True for name, own in values.items()}
         return UserError(f"{error.problem}\nAdd: -y {shlex.quote(json.dumps(plain))}")
     text = text.replace("--skip-bad-images", "--pilot")
-    text = re.sub(r"--(pilot|from-records|keep-copies|use-predictions)", r"\g<0> true", text)
+    text = re.sub(
+        r"--(pilot|from-records|keep-copies|use-predictions|positives-only)", r"\g<0> true", text
+    )
     return UserError(re.sub(r"--([a-z][a-z-]+)", lambda m: "-p " + m[1].replace("-", "_"), text))

@@ -100,6 +100,10 @@ def metric_name(metric: str) -> str:
     for key, name in (
         ("attribute_accuracy", "accuracy per attribute"),
         ("labels_recalled", "N+"),
+        ("_top3", ", top 3"),
+        ("_per_image", " per image"),
+        ("macro_", "macro "),
+        ("micro_", "micro "),
         ("label_", "per-label "),
         ("precision", "P"),
         ("recall", "R"),
@@ -115,7 +119,8 @@ def main_metric(dataset: str) -> str:
     """The metric by which the paper ranks methods on a data set."""
     if "attributes" not in read_manifest(dataset).tasks:
         return "mAP"
-    return {"pa100k": "mA", "clothing": "attribute_accuracy"}.get(dataset, "error")
+    usual = "attribute_accuracy" if dataset == "clothing" else "error"
+    return next(iter(read_manifest(dataset).columns), usual)
 
 
 def resolve(metric: str, known: Iterable[str]) -> str:

@@ -20,7 +20,7 @@ from scipy.sparse import csr_array
 from ..data.image_names import NameIndex
 from ..data.labels.options import Labels, Place
 from ..data.manifests import read_manifest
-from ..data.sparse import Cells, Sparse
+from ..data.sparse import Cells, Sparse, lacks_negatives
 from ..data.table import Answer, LabelTable, Protocol
 from ..data.text import as_text, csv_text, from_text
 from ..errors import UserError, some
@@ -163,6 +163,10 @@ class RunFolder:
         if not kept:
             return None
         scores, truth = map(np.concatenate, zip(*kept, strict=True))
+        if lacks_negatives(truth):
+            from label2label.evaluation.missing_tags import completed
+
+            truth = completed(scores, truth)
         return TuningScores(scores, truth, frequencies)
 
     def split(self) -> tuple[list[str], np.ndarray]:

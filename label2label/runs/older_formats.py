@@ -47,7 +47,8 @@ FIRST_DEFAULTS: dict[str, Any] = {
     "logit_norm": False, "value_range": None, "init_images": 0, "backbone_revision": 1,
     "fc_attention": 0.0, "teacher": None, "teacher_weight": 0.5, "unlabelled_images": 0,
     "head_images": None, "find_face": False, "groups": 100, "middle_layers": 0,
-    "held_out_labels": 0.0, "test_fold": None, "int8": False,
+    "held_out_labels": 0.0, "test_fold": None, "int8": False, "known": 1.0, "untagged": "unknown",
+    "asl_positive": 0.0, "asl_negative": 4.0, "asl_margin": 0.05,
 }  # fmt: skip
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "query2label": {"feedforward": 8192},

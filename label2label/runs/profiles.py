@@ -110,7 +110,9 @@ def read_profile(source: str | os.PathLike[str], children: tuple[Path, ...] = ()
 # %% ../../nbs/lib/runs/profiles.ipynb #9e395075
 def facts_of(dataset: str, method: str, zero_shot: bool = False) -> list[str]:
     """The names of the sections that apply to a run. A subclass gets its parent's recipe."""
-    facts = ["own" if read_manifest(dataset).is_own else dataset, method, nearest_of_ours(method)]
+    manifest = read_manifest(dataset)
+    facts = ["own" if manifest.is_own else dataset, method, nearest_of_ours(method)]
+    facts += [manifest.like] if manifest.like else []
     return [*facts, "zero-shot"] if zero_shot else facts
 
 

@@ -14,12 +14,12 @@ from ..models.transfer.head import Transfer
 
 # %% ../../nbs/lib/runs/released_code.ipynb #8af2dcfa
 RELEASED_CODE: dict[str, str] = {
-    "fc": "678f88069a2ff77d",
-    "aqn": "32bd51a8d80cab04",
-    "label2label": "301d294ccd7c4b16",
-    "reconstruction": "9697b0f1508796b1",
-    "ctran": "0c4c1b629f18a9f1",
-    "query2label": "c65d7e52a18f446f",
+    "fc": "921b5134ed1b5d63",
+    "aqn": "ff0a05128b0f61de",
+    "label2label": "bef40b1bfe9c6394",
+    "reconstruction": "3743b5c79d76c48b",
+    "ctran": "5c27847884632af7",
+    "query2label": "aee9166102120fd4",
     "lesa": "077fd39b26379385331bacc45156a72f",
     "attention_per_label": "befec7de6cd6dae7",
     "attention_per_cluster": "d8a00208548ad1d2",
@@ -27,7 +27,7 @@ RELEASED_CODE: dict[str, str] = {
     "wsabie": "6a32ef8be04c1f5f",
     "fast0tag": "63329b4520aae09f",
     "cnn_rnn": "c5b23791272dd7c3",
-    "ml_decoder": "0f95ce5f78063212",
+    "ml_decoder": "c3f8808d5800625e",
     "network": "b1cd7124ea758237",
     "transfer": "7b2b591596609bd68902bda2db1a047d",
 }

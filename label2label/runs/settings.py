@@ -90,6 +90,10 @@ class Recipe(BackboneOptions):
     zero_shot: NonNegativeInt | None = None  # which of the data set's sets of labels stays unseen
     # For zero-shot: the share of the seen labels that is not trained on, and chooses the epoch.
     held_out_labels: float = Field(0.0, ge=0, lt=1)
+    # The share of the training and validation labels that stays known; or one positive an image.
+    known: Annotated[float, Field(gt=0, le=1)] | Literal["one"] = 1.0
+    # An unknown training label is passed over, taken as absent, or estimated from the positives.
+    untagged: Literal["unknown", "absent", "estimated"] = "unknown"
     # Ignore the split, and test on this one of five cross-validation folds, counted from 0.
     test_fold: int | None = Field(None, ge=0, lt=TEST_FOLDS)
     # 2 or more: transfer, with a head for each cross-validation fold, and a linear probe.

@@ -23,12 +23,15 @@ from ..data.vectors import COMPUTED, label_vectors
 from ..errors import UserError, unknown
 from ..files import fingerprint
 from ..models.backbones import Backbone, first_revision_suffices
+from ..models.code_digest import code_digest
 from ..models.heads.zero_shot import VectorHead
 from ..models.interface import Head, LabelSpace, Options
+from ..models.losses import LossOptions
 from ..models.network import Network, OneOf
 from ..models.registry import all_methods, head_for, head_type
 from ..models.transfer.head import Transfer
 from ..models.transfer.tagger import pooling_of
+from ..own_losses import LOSSES, own_loss
 from .older_formats import departures, first_defaults
 from .profiles import Profile, Settings, default_profile, facts_of, read_profile
 from .released_code import code_of
@@ -138,7 +141,7 @@ class RunSpec:
 
     def as_split(self, table: LabelTable) -> LabelTable:
         """The images that this run trains, validates and tests on, with the labels that it sees."""
-        return split_of_run(table, self.recipe)
+        return split_of_run(table, self.recipe, self.seed)
 
     def label_space(self, table: LabelTable) -> LabelSpace:
         """The names, frequencies and vectors of the labels of `table`, for building the head."""
@@ -269,6 +272,8 @@ def specify(
         merged |= {"steps": None, "fewest_steps": 0, "most_steps": None}
     if not given.get("score_test", True):  # validation is then the only measure
         merged["refit"] = False
+    if given.get("known") == "one":
+        merged["untagged"] = "estimated"
     merged |= given
     if not merged.get("folds"):  # only the transfer head can read them
         merged["middle_layers"] = 0
@@ -284,6 +289,9 @@ def specify(
     options = _take(head.options_type, merged)
     runtime = _take(Runtime, merged)
     code = code_of(method, recipe.folds > 0)
+    loss = getattr(options, "loss", "plain")
+    if isinstance(options, LossOptions) and loss not in LOSSES:
+        code += code_digest(own_loss(loss))
     precision = "" if runtime.precision == usual_precision else runtime.precision
     return RunSpec(
         dataset, method, profile.name, seed, recipe, options, runtime, parent, code, precision

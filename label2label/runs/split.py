@@ -28,7 +28,21 @@ def _with_held_out_labels(table: LabelTable, seen: np.ndarray, share: float) -> 
     return table.hiding("train", is_held_out).hiding("val", ~is_held_out)
 
 
-def split_of_run(table: LabelTable, recipe: Recipe) -> LabelTable:
+def _with_hidden_labels(table: LabelTable, known: float | str, seed: int) -> LabelTable:
+    rng = np.random.default_rng([seed, 1])
+    for part in "train", "val":
+        truth = table.truth(part)[:]
+        draws = rng.random(truth.shape)
+        if isinstance(known, str):
+            of_positives = draws * (truth == 1)
+            is_known = (truth == 1) & (of_positives == of_positives.max(1, keepdims=True))
+        else:
+            is_known = draws < known
+        table = table.hiding(part, ~is_known)
+    return table
+
+
+def split_of_run(table: LabelTable, recipe: Recipe, seed: int = 0) -> LabelTable:
     """`table` as a run with this `recipe` uses it."""
     if recipe.test_fold is not None:
         table = replace(table, split=split_for_fold(table.groups, recipe.test_fold))
@@ -37,6 +51,8 @@ def split_of_run(table: LabelTable, recipe: Recipe) -> LabelTable:
     if recipe.held_out_labels:
         seen = table.seen(recipe.zero_shot)
         table = _with_held_out_labels(table, seen, recipe.held_out_labels)
+    if recipe.known != 1:
+        table = _with_hidden_labels(table, recipe.known, seed)
     if recipe.refit:
         table = replace(table, split=np.where(table.split == "val", "train", table.split))
     return table

@@ -16,9 +16,11 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor
 
+from ..data.sparse import replacing
 from ..data.splits import first_drawn
-from ..data.table import LabelTable
+from ..data.table import UNKNOWN, LabelTable
 from ..errors import UserError
+from ..evaluation.missing_tags import completed
 from ..models.interface import LabelSpace
 from ..models.network import Network
 from ..models.running import apply, prediction_copy
@@ -140,7 +142,11 @@ def cross_validate(
         is_for_heads = rare_labels_first(table, n_head_images, sample)
     inputs_for(network, spec, table.take(is_for_heads), "train")  # all at once, with one estimate
 
-    probe_logits = fit_probe(head, _summaries(network, spec, table), table.values, folds, sample)
+    summaries = _summaries(network, spec, table)
+    if spec.recipe.untagged == "estimated":
+        first = fit_probe(head, summaries, replacing(table.values, UNKNOWN, 0), folds, sample)
+        table = replace(table, values=completed(first.numpy(), table.values[:]))
+    probe_logits = fit_probe(head, summaries, table.values, folds, sample)
 
     if not spec.recipe.init:
         _standardise_heads(network, spec, table.take(sample))

@@ -48,15 +48,17 @@ def _read_boxes(path: Path, labels: tuple[str, ...]) -> np.ndarray:
     return np.array(boxes).reshape(-1, 5)
 
 
-def read_voc(root: Path) -> LabelTable:
-    """VOC 2007, with the boxes of its test images."""
-    root = root if (root / "ImageSets").is_dir() else root / "VOCdevkit" / "VOC2007"
+def read_voc(root: Path, year: int = 2007) -> LabelTable:
+    """VOC 2007 or 2012, with the boxes of its test images."""
+    root = root if (root / "ImageSets").is_dir() else root / "VOCdevkit" / f"VOC{year}"
     labels = read_manifest("voc2007").label_names
     lists = root / "ImageSets" / "Main"
-    ids, values = _read_part(lists, labels, "trainval")
+    # The labels of 2012's test split were never published, so its validation split stands in.
+    for_training, for_testing = ("trainval", "test") if year == 2007 else ("train", "val")
+    ids, values = _read_part(lists, labels, for_training)
     split = np.full(len(ids), "train")
-    if (lists / f"{labels[0]}_test.txt").is_file():
-        test_ids, test_values = _read_part(lists, labels, "test")
+    if year != 2007 or (lists / f"{labels[0]}_test.txt").is_file():
+        test_ids, test_values = _read_part(lists, labels, for_testing)
         ids = np.concatenate([ids, test_ids])
         values = np.concatenate([values, test_values])
         split = np.concatenate([split, np.full(len(test_ids), "test")])
@@ -70,4 +72,4 @@ def read_voc(root: Path) -> LabelTable:
     protocol = Protocol(top_k=(1, 3), folds=tuple(np.arange(20).reshape(4, 5)))
     images = np.char.add(ids, ".jpg")
     folder = root / "JPEGImages"
-    return LabelTable("voc2007", folder, images, labels, values, split, ids, boxes, protocol)
+    return LabelTable(f"voc{year}", folder, images, labels, values, split, ids, boxes, protocol)

@@ -70,6 +70,7 @@ class Columns:
     val: str | None = _option("FILE", "A separate label file or folder for validation.")
     test: str | None = _option("FILE", "A separate label file or folder for the test.")
     use_predictions: bool = _option(None, "Take the tags that predict wrote as labels.", False)
+    positives_only: bool = _option(None, "A label that an image lacks may still apply.", False)
     keep_copies: bool = _option(None, "Train on copies of held-out pictures in your split.", False)
     corrections: _Names = _option("FILE", "Files of image,label,value to lay over the labels.", ())
 

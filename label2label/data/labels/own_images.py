@@ -169,7 +169,9 @@ def _with_copies_together(listing: Listing, pictures: np.ndarray, keep_copies: b
 
     drawn = np.flatnonzero(~leaked_rows(stated, pictures[:n_listed]) | keep_copies)
     split = np.full(len(groups), "train")
-    split[drawn] = complete_split(stated[drawn], groups[drawn])
+    split[drawn] = complete_split(
+        stated[drawn], groups[drawn], select(listing.stated_values, drawn)
+    )
     return replace(listing, split=split, groups=groups)
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #861c94cf

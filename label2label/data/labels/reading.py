@@ -28,7 +28,7 @@ from .sheets import Column, Sheet, read_sheet
 from .split_names import splits_among, splits_of_paths
 from .tag_columns import CONFLICT, Listed, read_choice, read_long, read_tags
 from ..manifests import read_manifest
-from ..sparse import Cells, Sparse, chunks, count, select
+from ..sparse import Cells, Sparse, chunks, count, replacing, select
 from ..splits import complete_split
 from ..table import UNKNOWN, Answer
 from ..text import clean
@@ -59,6 +59,8 @@ class Listing:
     answers: tuple[Answer, ...] = ()  # what corrections have said
     # The split as the user stated it, before any part was drawn. Corrections do not extend it.
     stated_split: np.ndarray = field(default_factory=lambda: np.empty(0, str))
+
+    stated_values: Cells | None = None  # likewise the labels, which a drawn split must cover
 
     def take(self, rows: np.ndarray) -> "Listing":
         """A listing of only `rows`: positions, or a mask."""
@@ -208,7 +210,8 @@ def with_split(listing: Listing, paths: Sequence[str]) -> Listing:
     is_kept = ~(is_outside | is_hidden)
     listing = listing if is_kept.all() else listing.take(is_kept)
     stated = stated[is_kept]
-    return replace(listing, stated_split=stated, split=complete_split(stated, listing.groups))
+    split = complete_split(stated, listing.groups, listing.values)
+    return replace(listing, split=split, stated_split=stated, stated_values=listing.values)
 
 # %% ../../../nbs/lib/data/labels/reading.ipynb #64d022e5
 _MOST_DENSE_CELLS = 200_000_000
@@ -389,10 +392,12 @@ def _check_meaning(
     gaps = any(np.isnan(each).any() for each in ticked)
     if reading.having("value") and len(reading.rows) < math.prod(found.values.shape):
         gaps = True
-    if gaps and not reading.options.blank and not any((each <= 0).any() for each in ticked):
+    is_said = reading.options.blank or reading.options.positives_only
+    if gaps and not is_said and not any((each <= 0).any() for each in ticked):
         raise UserError(
-            f"{sheet.source} has only ticks and blanks, so no label has a negative. Say what a "
-            "blank means, with --blank absent or --blank unknown."
+            f"{sheet.source} has only ticks and blanks, so no label has a negative. If a blank means "
+            "that the label does not apply, give --blank absent. If people ticked only some of "
+            "those that do, give --positives-only."
         )
 
 
@@ -403,6 +408,13 @@ def read_labels(
 
     `unknown` says whether 0 or -1 stands for unknown.
     """
+    listing = _as_written(source, unknown, options)
+    if options and options.positives_only:
+        return replace(listing, values=replacing(listing.values, 0, UNKNOWN))
+    return listing
+
+
+def _as_written(source: Labels, unknown: int | None, options: Columns | None) -> Listing:
     if unknown not in (None, 0, -1):
         raise UserError(f"The value that means unknown can be 0 or -1, not {unknown!r}.")
     try:
