@@ -70,8 +70,9 @@ def test_mypy():
 
 
 LAYERS = """
-    errors key_values files outputs progress jobs hub int8 own_losses drawing data models evaluation runs
-    training transfer fitting inference analysis experiments reporting api __init__ commands cli
+    errors key_values files outputs progress jobs hub int8 own_losses drawing data models evaluation
+    runs training transfer fitting inference analysis experiments reporting api __init__
+    commands cli
 """
 
 

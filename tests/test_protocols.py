@@ -145,7 +145,7 @@ def test_asl_equals_timms():
     torch.manual_seed(0)
     logits, targets = (3 * torch.randn(16, 5)).requires_grad_(), torch.randint(2, (16, 5)).float()
     options = LossOptions(loss="asl", asl_positive=1, average_over="images", clamp=None)
-    ours = 16 * AttributeLoss(LabelSpace(tuple("abcde")), options)(logits, targets)
+    ours = AttributeLoss(LabelSpace(tuple("abcde")), options)(logits, targets)
     theirs = AsymmetricLossMultiLabel(4, 1, 0.05, disable_torch_grad_focal_loss=True)(
         logits, targets
     )
@@ -198,10 +198,11 @@ def test_positives_alone_give_a_usable_model_and_no_flattering_figure(
 
     said = command(*request, "--positives-only").stdout
     assert "recall_of_all_tags" in said and not any(word in said for word in ("mAP", "error", "f1"))
-    assert "Reusing" in command(*request, "--blank", "unknown").stderr
+    assert command(*request, "--blank", "unknown").stdout == said
     figures = label2label.evaluate(run=tmp_path / "run", threshold="f1")
     assert figures["mAP"] is figures["macro_f1"] is figures["error"] is None
-    assert "100" not in command("review", tmp_path / "run").stdout.replace(str(tmp_path), "")
+    assert "--labels" in command("review", tmp_path / "run", status=2).stderr
+    assert "negatives" in command("compare", tmp_path / "run", tmp_path / "run", status=2).stderr
 
     model = label2label.load(tmp_path / "run")
     margins = model.predict(toy.paths(slice(1000, None))).iloc[:, 1:] - pd.Series(

@@ -21,10 +21,21 @@ def text_of(page):
     return page.read_text()
 
 
+def leads_somewhere(link, page):
+    url = urlsplit(unescape(link))
+    target = (page.parent / unquote(url.path)).resolve() if url.path else page
+    if url.scheme or not target.is_file():
+        return bool(url.scheme)
+    return not url.fragment or f'id="{unquote(url.fragment)}"' in text_of(target)
+
+
 @pytest.mark.skipif(not shutil.which("quarto"), reason="needs Quarto")
 def test_the_site(tmp_path):
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "_docs", "runs?", "build"))
+    for name in "docs", "nbs", "reports", "web":
+        shutil.copytree(ROOT / name, source / name)
+    for name in "_quarto.yml", "README.md", "CHANGELOG.md", "CITATION.cff", "LICENSE":
+        shutil.copy(ROOT / name, source)
     environment = os.environ | {"QUARTO_PYTHON": sys.executable}
     subprocess.run(["quarto", "render", "--quiet"], cwd=source, env=environment, check=True)
     site = source / "_docs"
@@ -34,16 +45,8 @@ def test_the_site(tmp_path):
     broken = set()
     for page in pages:
         assert not re.search(r'(<link[^>]* href|src)="(https?:)?//', text_of(page)), page
-        for link in set(
-            re.findall(r'<(?:a|img|link|script)[^>]* (?:href|src)="([^"]*)"', text_of(page))
-        ):
-            url = urlsplit(unescape(link))
-            target = (page.parent / unquote(url.path)).resolve() if url.path else page
-            anchor = f'id="{unquote(url.fragment)}"' if url.fragment else ""
-            if not url.scheme and not (
-                target.is_file() and (not anchor or anchor in text_of(target))
-            ):
-                broken.add(f"{page.relative_to(site)}: {link}")
+        links = re.findall(r'<(?:a|img|link|script)[^>]* (?:href|src)="([^"]*)"', text_of(page))
+        broken |= {f"{page.name}: {link}" for link in set(links) if not leads_somewhere(link, page)}
     assert not broken
     for style in site.rglob("*.css"):
         assert not re.search(r"(url\(|@import)\s*[\"']?(https?:)?//", style.read_text()), style

@@ -102,7 +102,10 @@ def in_brief(run: RunFolder, tested: bool) -> dict[str, Any]:
     )
     lines |= {"weakest_labels": weakest} if weakest else {}
     lines |= _beside_other_runs(run, tested)
-    return lines | {"next": shlex.join(["label2label", "review", str(run.folder)])}
+    command = ["review", str(run.folder)]
+    if "tags_per_image" in lines:  # only positives are known, and `review` needs negatives
+        command = ["predict", str(run.folder), "PHOTOS", "--tags"]
+    return lines | {"next": shlex.join(["label2label", *command])}
 
 
 def all_figures(run: RunFolder, tested: bool) -> dict[str, Any]:

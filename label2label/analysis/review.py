@@ -19,6 +19,7 @@ from .weak_labels import HeldOut
 from ..data.labels.corrections import corrected
 from ..data.labels.options import Columns
 from ..data.labels.own_images import has_changed
+from ..data.sparse import lacks_negatives
 from ..data.table import WITHDRAWN, LabelTable
 from ..errors import UserError, some
 from ..evaluation.label_errors import find_suspects
@@ -125,6 +126,11 @@ class Review:
         n_scored = len(run.split()[0])
         self.table = self._with_learned_labels(given.take(slice(n_scored)))
 
+        if lacks_negatives(self.table.values):
+            raise UserError(
+                "Only positives are known, so no tag can be shown to be wrong. To review this run, "
+                "label its images in full and name that file with --labels."
+            )
         self.is_stale = _changed_photos(run, self.table)
         self.changes = _changes_of_photos(run, self.table, self.is_stale)
         self.changes += _changes_of_labels(run, self.table, labels is not None or bool(corrections))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .manifests import read_manifest
-from .sparse import Cells, count, select
+from .sparse import Cells, count, lacks_negatives, select
 from .table import SPLITS, UNKNOWN, LabelTable
 from ..errors import some
 
@@ -52,7 +52,12 @@ def label_warnings(
     names = np.array(labels)
     found = []
     lacking = names[(count(values, 0, 0) == 0) & (count(values, 1, 0) > 0)]
-    if len(lacking):
+    if lacks_negatives(values):
+        found.append(
+            "No negatives are known, so only recall can be measured. If a label that an image "
+            "lacks does not apply, give --blank absent, and leave out --positives-only."
+        )
+    elif len(lacking):
         found.append(
             f"No negative for {some(lacking)}: any scores give such a label an AP of 100. If "
             "blanks mean absent, give --blank absent."

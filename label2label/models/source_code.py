@@ -88,7 +88,7 @@ def _trees_of(code: CodeType) -> list[ast.AST]:
         if isinstance(node, _FUNCTIONS):
             first, *_ = [*getattr(node, "decorator_list", []), node]
             found += [node] if first.lineno == code.co_firstlineno else []
-    return found
+    return found if len(found) == 1 or code.co_name != "<lambda>" else []  # which of them is it?
 
 
 @cache

@@ -395,9 +395,9 @@ def _check_meaning(
     is_said = reading.options.blank or reading.options.positives_only
     if gaps and not is_said and not any((each <= 0).any() for each in ticked):
         raise UserError(
-            f"{sheet.source} has only ticks and blanks, so no label has a negative. If a blank means "
-            "that the label does not apply, give --blank absent. If people ticked only some of "
-            "those that do, give --positives-only."
+            f"{sheet.source} has only ticks and blanks, so no label has a negative. If a blank "
+            "means that the label does not apply, give --blank absent. If people ticked only "
+            "some of those that do, give --positives-only."
         )
 
 
