@@ -282,7 +282,7 @@ def test_open_images_as_it_is_downloaded(tmp_path, monkeypatch):
 @pytest.mark.parametrize("few", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_the_gpu_check_needs_few_packages_and_fails_without_a_gpu(few, tmp_path):
     absent = "pandas matplotlib seaborn transformers pyarrow pillow_heif papermill typer"
-    absent += " chardet cv2 usearch"
+    absent += " chardet clevercsv cv2 usearch"
     program = without(*absent.split(), "nbformat", "IPython", "submitit", "onnx", "pymatreader")
     program += "from pathlib import Path; from label2label.experiments import gpu_check\n"
     program += "gpu_check.METHODS = ['label2label', 'lesa']\n" if few else ""

@@ -27,6 +27,7 @@ from ..data.image_names import NameIndex
 from ..data.labels.options import Labels
 from ..data.labels.reading import Listing
 from ..data.manifests import read_manifest
+from ..data.sparse import lacks_negatives
 from ..data.splits import blocks
 from ..errors import UserError, some
 from ..evaluation.intervals import paired_gap
@@ -252,6 +253,10 @@ def compare_scores(
     first, second, known = pair_scores(a, b, labels, kind, split, reading)
     block = blocks(known.groups)
     truth = known.values[:]
+    if lacks_negatives(truth):
+        raise UserError(
+            "These labels have no negatives. To compare, give whole ones with --labels."
+        )
     masks = [np.ones(len(block), bool)]  # all images, and then all but each block
     if block.any():
         masks += [block != left_out for left_out in np.unique(block)]

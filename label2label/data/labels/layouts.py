@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from ..image_names import IMAGE_EXTENSION
 from . import sidecars
-from .folder import Annotations, Folder
+from .folder import TEXT_TABLES, Annotations, Folder
 from .headers import heading_key
-from .loading import read_file
+from .loading import WAY_OUT, read_file
 from .options import Columns
 from .split_names import split_named, splits_among, splits_of_paths
 from .voc import read_voc_folder, voc_files
@@ -69,7 +69,10 @@ def _joined_classes(name: str, classes: Collection[str]) -> list[str]:
 def read_classes(folder: Folder, options: Columns) -> Annotations:
     class_of = class_folders(folder)
     classes = set(class_of.values())
-    labels_of = {name: _joined_classes(name, classes) for name in classes}
+    given = options.tag_separator
+    labels_of = {
+        name: name.split(given) if given else _joined_classes(name, classes) for name in classes
+    }
     split_of = _split_of_images(folder.images)
     hashes = content_hashes([folder.root / image for image in class_of])
     found = Annotations()
@@ -84,8 +87,7 @@ def read_classes(folder: Folder, options: Columns) -> Annotations:
 
 # %% ../../../nbs/lib/data/labels/layouts.ipynb #bba361fc
 _BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
-_TEXT_TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xml", ".txt")
-MAY_HOLD_LABELS = (*_BINARY_TABLES, *_TEXT_TABLES, ".xmp", ".yaml", ".yml", ".caption", ".mat")
+MAY_HOLD_LABELS = (*_BINARY_TABLES, *TEXT_TABLES, ".xmp", ".yaml", ".yml", ".caption", ".mat")
 _ABOUT_THE_DATA = re.compile(r"readme|licen[cs]e|dataset_info|dataset_dict|^state\.|^~\$|-suspects")
 _OTHER_TASKS = re.compile(r"submission|^captions_|^person_keypoints")
 
@@ -105,7 +107,7 @@ def _names_an_image(path: Path, stems: set[str]) -> bool:
 def label_files(folder: Folder) -> list[str]:
     """The files that look like tables of labels."""
     found = []
-    for file in folder.ending(*_BINARY_TABLES, *_TEXT_TABLES):
+    for file in folder.ending(*_BINARY_TABLES, *TEXT_TABLES):
         name = file.rpartition("/")[2].lower()
         if not (is_about_the_data(file) or _OTHER_TASKS.search(name) or folder.beside(file)):
             found.append(file)
@@ -157,7 +159,9 @@ def _photos_with_keywords(folder: Folder) -> list[str]:
 LAYOUTS = {
     "yolo": Layout("YOLO", box_files, read_yolo),
     "voc": Layout("Pascal VOC", voc_files, read_voc_folder),
-    "labelme": Layout("LabelMe", sidecars.labelme_files, sidecars.read_labelme),
+    "labelme": Layout(
+        "LabelMe, or a JSON file beside each image", sidecars.json_files, sidecars.read_json_files
+    ),
     "tags": Layout("a tag file beside each image", sidecars.tag_files, sidecars.read_tag_files),
     "files": Layout("label files", label_files, None),
     "keywords": Layout("the photos' keywords", _photos_with_keywords, sidecars.read_keywords),
@@ -210,7 +214,7 @@ def choose_layout(folder: Folder, wanted: str | None) -> tuple[str, list[str]]:
         raise UserError(
             f"{folder.root} is a folder with {len(folder.images):,} image(s) and "
             f"{len(folder.others):,} other file(s){others}. It fits no --layout: {layouts}. Name "
-            "a label file, and give this folder as --images."
+            f"a label file, and give this folder as --images. {WAY_OUT}"
         )
     unread = ["the photos' keywords"] if "keywords" in claims and fitting != ["keywords"] else []
     return fitting[0], unread

@@ -26,16 +26,19 @@ from ..copies.search import PictureSearch
 from ..image_names import find_files, image_files
 from ..images import check_array, is_picture, to_rgb
 from .corrections import corrected
+from .folder import TEXT_TABLES
 from .options import Columns, Labels, Place
 from .reading import Listing, read_labels, with_split
 from .roles import image_place, roles_in_words
 from .sheets import Sheet
 from .sources import folder_of, read_table
+from .suspicions import files_naming
 from ..sparse import select
 from ..splits import complete_split, join_groups, leaked_rows
 from ..table import DRAWN, LabelTable, Protocol
 from ...errors import NeedsOptions, UserError, some
 from ...files import atomic, cache_folder
+from ...outputs import is_unedited
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #a9bc9db2
 def _stored(image: Any) -> Any:
@@ -157,6 +160,28 @@ def _refuse_crossing_groups(listing: Listing) -> None:
         )
 
 
+def _look_beside(source: Path, listing: Listing, options: Columns) -> None:
+    """Before a split is drawn: refuse if a file beside `source` may hold one."""
+    account = listing.account
+    is_folder = source.is_dir()
+    paths = (
+        [source / name for name in account.files_not_used] if is_folder else source.parent.iterdir()
+    )
+    used = {source, *(Path(file).absolute() for file in options.corrections)}
+    tables = [path for path in paths if path.suffix.lower() in TEXT_TABLES and path not in used]
+    naming = files_naming(listing.images.tolist(), filter(Path.is_file, tables))
+    splits = [path.name for path in naming if naming[path]]
+    if splits:
+        raise UserError(
+            f"{some(splits)} beside the labels seems to give a split of these images. To "
+            "use it, give the labels a column `split` of train, val and test, or make lists called "
+            "train.txt and test.txt. To have a split drawn, move it to another folder."
+        )
+    account.files_not_used += (
+        [] if is_folder else [path.name for path in naming if not is_unedited(path)]
+    )
+
+
 def _with_copies_together(listing: Listing, pictures: np.ndarray, keep_copies: bool) -> Listing:
     """`listing` with copies in one group, and with whatever part of its split we drew redrawn."""
     stated = listing.stated_split
@@ -228,6 +253,8 @@ def read_own(
         source = source.map(_stored)
     listing, files = _read_listing(source, images, unknown, options)
     _refuse_crossing_groups(listing)
+    if not isinstance(source, pd.DataFrame) and not any(listing.stated_split):
+        _look_beside(Path(source).expanduser().absolute(), listing, options)
     root = listing.root or Path()
     paths = [root / (file or image) for image, file in zip(listing.images, files, strict=True)]
     search = PictureSearch(paths)

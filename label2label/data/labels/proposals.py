@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .cells import fits, is_list, number, tags, truth
-from .headers import heading_key
+from .headers import LABEL_HEADINGS, TAG_HEADINGS, heading_key
 from .options import Columns
 from .sheets import Column, Sheet
-from .tag_columns import words_combine
+from .tag_columns import numbered_family, words_combine
 
 # %% ../../../nbs/lib/data/labels/proposals.ipynb #ec123390
 _LABELS = (
@@ -104,6 +104,13 @@ def _beside_flags(flags: list[Column], undecided: list[Column]) -> Columns | Non
         is_named = lists[0] in _named_like_labels(undecided, has_boxes=False)
         is_clear = len(lists) == 1 and is_named and len(flags) < len(undecided)
         return Columns(label_column=_headings(lists)) if is_clear else None
+    if any(_has_spaced_tags(c) or _has_comma_tags(c) for c in undecided if _tag_names(c) is None):
+        return None  # the flags may be bookkeeping, and these the labels
+    if any(
+        heading_key(column.heading) in TAG_HEADINGS + LABEL_HEADINGS and not _tag_names(column)
+        for column in undecided
+    ):
+        return None
     further_flags = [column for column in undecided if not len(column.misfits(truth))]
     if further_flags:
         return Columns(label_column=_headings(flags + further_flags))
@@ -169,6 +176,9 @@ def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
         return None
     if _has_boxes(sheet.columns[roles.index("image")], flags, undecided):
         return _one_tag_column(undecided, has_boxes=True)
+    family = numbered_family([column for column in undecided if not _is_numeric(column)])
+    if family:
+        return Columns(label_column=_headings(family))
     if flags:
         return _beside_flags(flags, undecided)
     return _one_tag_column(undecided, has_boxes=False) or _choices(undecided)

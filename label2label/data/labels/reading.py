@@ -7,6 +7,7 @@ __all__ = ['Listing', 'with_split', 'image_names', 'read_scores', 'read_labels']
 
 # %% ../../../nbs/lib/data/labels/reading.ipynb #c4599be0
 import hashlib
+import json
 import math
 import warnings
 from collections import Counter
@@ -19,14 +20,21 @@ import numpy as np
 from ..image_names import looks_like_image, tidy, without_extension
 from . import tool_exports as label_studio
 from .account import Account
-from .cells import TICKS, Parser, fits, number, truth
+from .cells import MISSING, TICKS, Parser, fits, number, truth
 from .loading import read_text
 from .options import Columns, Labels, as_path
 from .proposals import propose
 from .roles import WANTED, Undecided, assign, flagged_split, image_place
 from .sheets import Column, Sheet, read_sheet
 from .split_names import splits_among, splits_of_paths
-from .tag_columns import CONFLICT, Listed, read_choice, read_long, read_tags
+from label2label.data.labels.tag_columns import (
+    CONFLICT,
+    Listed,
+    numbered_family,
+    read_choice,
+    read_long,
+    read_tags,
+)
 from ..manifests import read_manifest
 from ..sparse import Cells, Sparse, chunks, count, replacing, select
 from ..splits import complete_split
@@ -222,7 +230,16 @@ def _parts(reading: _Reading) -> list[_Part]:
     sheet = reading.sheet
     rows = reading.rows
     parts = list[_Part]()
+    family = numbered_family(reading.having("tags"))
     for column, role in zip(sheet.columns, reading.roles, strict=True):
+        if column in family[1:]:
+            continue
+        if column in family:
+            cells = zip(*(member.cells for member in family), strict=True)
+            lists = [
+                json.dumps([name for name in row if name.lower() not in MISSING]) for row in cells
+            ]
+            column = Column.of(column.heading, lists)
         if role == "label":
             parts.append(
                 (column, [column.heading], reading.per_image(column, reading.values(column)))

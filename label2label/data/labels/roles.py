@@ -18,6 +18,7 @@ from label2label.data.labels.headers import (
     TAG_HEADINGS,
     heading_key,
 )
+from .loading import WAY_OUT
 from .options import Columns
 from .sheets import Column, Sheet
 from .split_names import is_split_name, split_named, splits_among
@@ -79,7 +80,7 @@ def image_column(sheet: Sheet, free: list[int]) -> int:
         headings = ", ".join(repr(column.heading) for column in sheet.columns[:20])
         raise UserError(
             f"{sheet.source} has no table with an image column: which of {headings} names the "
-            "images? Say so with --image-column."
+            f"images? Say so with --image-column. {WAY_OUT}"
         )
     return best
 
@@ -264,7 +265,7 @@ def _undecided(sheet: Sheet, roles: list[str], parse: Parser) -> UserError:
         f"{sheet.source} needs to be told what some columns are: " + ";\n  ".join(reasons) + ".\n"
         "Name each with --label-column (yes and no, or tags, perhaps with --tag-separator), "
         "--choice-column (one value among several), --group-column, --split-column or "
-        "--ignore-column.",
+        f"--ignore-column. {WAY_OUT}",
         sheet,
         roles,
     )

@@ -22,7 +22,6 @@ from label2label.data.labels.folder import (
     Annotations,
     Folder,
     find_split_lists,
-    may_give_splits,
     splits_from_lists,
 )
 from .guesses import without_guesses
@@ -109,7 +108,7 @@ def _annotations_as_sheet(found: Annotations, folder: Folder, account: Account) 
     if not found.tags:
         raise UserError(f"{folder.root} has no annotation for any image.")
     images = list(found.tags)
-    cells = [json.dumps(tags) for tags in found.tags.values()]
+    cells = [tags if isinstance(tags, str) else json.dumps(tags) for tags in found.tags.values()]
     splits = [found.splits.get(image, "") for image in images]
     if any(splits):
         account.split_from.append("YOLO's settings")
@@ -173,12 +172,6 @@ def _read_folder(path: Path, options: Columns, images: Path | None) -> Sheet:
         f for f in whole.ending(*MAY_HOLD_LABELS) if f not in used and not is_about_the_data(f)
     ]
     account.files_not_used += unused
-    unusable = [file for file in unused if may_give_splits(file) and lists.get(file) != []]
-    if unusable and not any(sheet.splits):
-        raise UserError(
-            f"{whole.root} has {some(unusable)}, which seems to give a split, but is no list of "
-            "these images' names. Make it one, or move it out of the folder."
-        )
     return sheet
 
 

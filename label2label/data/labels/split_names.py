@@ -23,7 +23,7 @@ _SPLIT_WORD = re.compile(f"({'|'.join(_SPLIT_OF_WORD)}){_FILLER}*")
 def _parse(name: str) -> tuple[str | None, list[str]]:
     """The split that `name` mentions, and its other words that mean something."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    spaced = re.sub(r"train[\W_]+val\b", "trainval", spaced)
+    spaced = re.sub(r"train[\W_]*(and[\W_]*)?val(id(ation)?)?(?![a-z])", "trainval", spaced)
     spaced = re.sub(r"test[\W_]+dev", "test", spaced)
     splits = set()
     other_words = []

@@ -20,8 +20,8 @@ from xml.etree.ElementTree import Element
 import pandas as pd
 
 from ..image_names import UPLOADS, looks_like_image
-from .cells import is_list, plain_spaces, tags, with_parents
-from .loading import READS, json_frame, parse_json, parse_xml
+from .cells import fits, is_list, number, plain_spaces, tags, with_parents
+from .loading import READS, WAY_OUT, json_frame, parse_json, parse_xml
 from .split_names import is_split_name, splits_among
 from ...errors import UserError, some
 
@@ -41,19 +41,34 @@ def is_coco(content: Any) -> bool:
     )
 
 
+def _coco_attributes(annotation: dict[str, Any], names: dict[Any, str]) -> Iterator[str]:
+    """Fashionpedia's numbered attributes, and the checkboxes and choices that CVAT writes."""
+    yield from (names[number] for number in annotation.get("attribute_ids", ()))
+    given = annotation.get("attributes") or {}
+    for name, value in (
+        given.items() if isinstance(given, dict) else dict.fromkeys(given, True).items()
+    ):
+        if name not in ("occluded", "keyframe") and str(value).lower() == "true":
+            yield names.get(name, name)
+        elif isinstance(value, str) and not fits(number, value) and value != "__undefined__":
+            yield f"{name}={value}"
+
+
 def coco_frame(content: dict[str, Any], path: Path) -> pd.DataFrame:
     """A row for each image, with its tags."""
     try:
         names = {category["id"]: category["name"] for category in content["categories"]}
         files = [image.get("file_name") or image["coco_url"] for image in content["images"]]
         present: dict[Any, set[Any]] = {image["id"]: set() for image in content["images"]}
+        attributes = {each["id"]: each["name"] for each in content.get("attributes") or ()}
         for annotation in content.get("annotations", []):
+            present[annotation["image_id"]].update(_coco_attributes(annotation, attributes))
             for part in annotation.get("segments_info", [annotation]):
                 present[annotation["image_id"]].add(names[part["category_id"]])
     except (AttributeError, KeyError, TypeError) as error:
         raise UserError(
             f"{path} is a COCO file, but lacks its categories, or an image or a category that an "
-            f"annotation names: {error}."
+            f"annotation names: {error}. {WAY_OUT}"
         ) from error
     if not all(str(name or "").strip() or name == 0 for name in names.values()):
         raise UserError(f"{path} is a COCO file in which a category has no name.")
