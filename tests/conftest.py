@@ -18,8 +18,8 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """The longest tests go first, so that no worker is left alone with one at the end."""
-    longest = ("test_project.py", "test_wheel.py", "test_clusters.py", "test_reports.py")
-    items.sort(key=lambda item: item.path.name not in longest)
+    longest = ["default_model", "site", "project", "wheel", "clusters", "reports"]
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in longest)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -12,7 +12,6 @@ from label2label.data.registry import load_dataset
 from label2label.evaluation.summary import commoner_value
 
 
-@pytest.mark.slow
 def test_data_check_of_lfwa(real_data):
     found = json.loads(tool("label2label", "data", "check", "lfwa", "--json").stdout)
     assert (found["images"], len(found["labels"])) == (13_143, 40)

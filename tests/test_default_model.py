@@ -9,9 +9,7 @@ import label2label
 from label2label.data.registry import load_dataset
 from label2label.data.splits import first_drawn
 from label2label.evaluation.metrics import metrics
-from label2label.inference.onnx.runtimes import RUNTIMES
-
-pytestmark = pytest.mark.slow
+from label2label.int8 import use_floating_point
 
 
 def sample(name, count):
@@ -49,13 +47,15 @@ def test_review_continue_compare_and_export(real_data, tmp_path):
     names, split = model.run.split()
     test = sheet.loc[np.array(names)[split == "test"]]
     own = figures(model, test)[0]
-    for options, tolerance in ([], 0.05), (["--int8"], 1.5):
-        done = command("export", tmp_path / "first", "--out", tmp_path / "model.onnx", *options)
-        assert "wrong scores" not in done.stderr
-        for runtime in RUNTIMES:
-            found = figures(label2label.load(tmp_path / "model.onnx", runtime=runtime), test)[0]
-            print(f"\nVOC test mAP: {own:.2f}; export {options} on {runtime}: {found:.2f}")
-            assert found == pytest.approx(own, abs=tolerance)
+    assert (tmp_path / "first/backbone.safetensors").stat().st_size < 105e6
+    done = command("export", tmp_path / "first", "--out", tmp_path / "model.onnx")
+    assert "wrong scores" not in done.stderr  # it has run the file on both runtimes
+    model = label2label.load(tmp_path / "first")
+    use_floating_point(model.network)  # as on a processor without the integer kernel
+    for elsewhere in model, label2label.load(tmp_path / "model.onnx"):
+        found = figures(elsewhere, test)[0]
+        print(f"\nVOC test mAP: {own:.2f} in training, and {found:.2f} as {type(elsewhere)}")
+        assert found == pytest.approx(own, abs=1.5)
 
 
 def test_continuing_with_only_new_images_forgets_nothing(real_data, tmp_path):

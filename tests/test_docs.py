@@ -25,7 +25,6 @@ def register(path, table, statement, line):
     nbformat.write(notebook, path)
 
 
-@pytest.mark.slow
 def test_a_method_in_another_package_trains_loads_and_takes_a_row(toy, tmp_path):
     (package := tmp_path / "peak").mkdir()
     (package / "peak.py").write_text(blocks("extending.md", "python")[0])
@@ -41,7 +40,6 @@ def test_a_method_in_another_package_trains_loads_and_takes_a_row(toy, tmp_path)
     assert "'peak'" in command("predict", tmp_path / "peak-run", toy.paths()[0], status=2).stderr
 
 
-@pytest.mark.slow
 def test_a_data_set_is_added_as_described(toy, tmp_path):
     shutil.copy(ROOT / "settings.ini", tmp_path)
     for name in "nbs", "data_manifests", "published":

@@ -193,7 +193,6 @@ def test_an_emptied_cache_is_made_again(sheet, toy, tmp_path, monkeypatch):
     assert label2label.train(sheet, **how, out=tmp_path / "b").metrics == first.metrics
 
 
-@pytest.mark.slow
 def test_ctrl_c_in_a_report_is_no_traceback(tmp_path):
     arguments = ["report", "02", "--profile", "smoke", "--set", "steps=9999", "--out", tmp_path]
     program = [Path(sys.executable).parent / "label2label", *arguments]

@@ -41,7 +41,6 @@ def test_the_tour_and_the_guide_have_their_outputs(path):
     assert not any(o.output_type == "error" for o in outputs) and path.stat().st_size < 1e6
 
 
-@pytest.mark.slow
 def test_the_cells_that_need_pretrained_weights():
     path = "nbs/guide/5_new_labels.ipynb"
     assert "ipynb: " in tool("nbdev_test", "--path", path, "--flags", "weights", "--timing").stdout

@@ -31,7 +31,6 @@ def transfer(sheet, toy, seed=0, settings=None, **more):
     return label2label.train(sheet, images=toy.root, seed=seed, **how, **more)
 
 
-@pytest.mark.slow
 def test_workers_that_are_killed_and_restarted_write_what_one_process_does(
     toy, tmp_path, monkeypatch, capfd
 ):

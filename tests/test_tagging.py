@@ -123,7 +123,6 @@ def test_the_tagging_reports_run_on_small_trees(dataset, data):
     assert shown["LESA (M=10)"] == pytest.approx(100 * np.mean(each), abs=0.01)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("dataset", ["nuswide", "openimages"])
 def test_the_paper_profile_takes_steps_with_a_random_vgg(dataset, data):
     getattr(trees, dataset)(data / dataset)

@@ -21,7 +21,6 @@ from label2label.training.loop import Trainer
 from label2label.training.scoring import measure
 
 
-@pytest.mark.slow
 def test_twenty_killed_runs_resume_to_the_same_weights(tmp_path):
     kills = json.loads(tool("python", ROOT / "tests" / "programs" / "kill.py", tmp_path).stdout)
     assert len(kills) == 20 and sum(kill["had_checkpoint"] for kill in kills) >= 5
@@ -54,7 +53,6 @@ def test_refit_trains_on_the_validation_images_and_reports_nothing_about_them(to
     assert not specify("lfwa", profile="best", settings={"score_test": False}).recipe.refit
 
 
-@pytest.mark.slow
 def test_two_processes_score_each_image_once_and_one_writes(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
@@ -72,7 +70,6 @@ def test_two_processes_score_each_image_once_and_one_writes(tmp_path):
     np.testing.assert_allclose(scores, first["one_by_one"], atol=1e-4)
 
 
-@pytest.mark.slow
 def test_a_sweep_through_submitit_trains_each_run_once(toy, tmp_path, monkeypatch):
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path))
     monkeypatch.setattr(train, "_train", None)  # so the workers, not this process, must train
