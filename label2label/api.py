@@ -428,6 +428,7 @@ def bench(
     profile: str = "paper",
     settings: Settings | None = None,
     exported: bool = True,
+    labels: Place | None = None,
 ) -> dict[str, Any]:
     """Time our fast copies of Label2Label, and its `exported` files, against plain torch.
 
@@ -435,7 +436,11 @@ def bench(
         rounds: How many times each is timed.
         profile: A profile's name.
         settings: Changes to the profile's settings.
+        labels: A label file, on whose photos the default model is timed instead.
     """
     from label2label.experiments.bench import benchmark
+    from label2label.experiments.bench_default import time_default
 
+    if labels:
+        return time_default(Path(labels).absolute(), exported)
     return benchmark(rounds, profile, dict(settings or {}), exported)

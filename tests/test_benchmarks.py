@@ -219,12 +219,9 @@ def test_the_default_trains_quicker_than_the_stock_pipeline(real_data, tmp_path,
     pd.DataFrame(voc.values[rows].clip(0), voc.paths(rows), voc.labels).to_csv(
         labels := tmp_path / "labels.csv"
     )
-    monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
     monkeypatch.delenv("OMP_NUM_THREADS")
-    ours = cost("label2label", "train", labels)[0]
-    stock = cost("python", Path(__file__).parent / "programs" / "stock_pipeline.py", labels)[0]
-    print(f"\nFrom cold, on 1,000 photos: {ours:.0f} s, and the stock pipeline {stock:.0f} s")
-    assert stock >= 2.5 * ours
+    print(found := label2label.bench(labels=labels))
+    assert found["train_speedup"] >= 2.5 and found["run_megabytes"] <= 120
 
 
 def test_a_folder_of_tag_files_is_read_in_linear_time(tmp_path):

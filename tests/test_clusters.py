@@ -279,16 +279,14 @@ def test_open_images_as_it_is_downloaded(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="checks the machine without a GPU")
-@pytest.mark.parametrize("few", [True, pytest.param(False, marks=pytest.mark.slow)])
-def test_the_gpu_check_needs_few_packages_and_fails_without_a_gpu(few, tmp_path):
+def test_the_gpu_check_needs_few_packages_and_fails_without_a_gpu(tmp_path):
     absent = "pandas matplotlib seaborn transformers pyarrow pillow_heif papermill typer"
     absent += " chardet clevercsv cv2 usearch"
     program = without(*absent.split(), "nbformat", "IPython", "submitit", "onnx", "pymatreader")
     program += "from pathlib import Path; from label2label.experiments import gpu_check\n"
-    program += "gpu_check.METHODS = ['label2label', 'lesa']\n" if few else ""
     program += "gpu_check.check(Path(sys.argv[1]), 'smoke'); gpu_check.main()"
     done = tool("python", "-c", program, tmp_path, status=1)
-    assert "All passed" in done.stderr and done.stderr.endswith("nothing was checked.\n")
+    assert "Those passed" in done.stderr and done.stderr.endswith("nothing was checked.\n")
     from label2label.experiments.complexity import cost_measurements
     from label2label.experiments.records import measurement_path
 

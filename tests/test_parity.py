@@ -73,7 +73,7 @@ def their_state(backbone, d=2048, m=40):
 
 
 @torch.no_grad()
-@pytest.mark.parametrize("name", ["test_resnet", pytest.param("resnet50", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["test_resnet", "resnet50"])
 def test_a_checkpoint_imports(name, tmp_path):
     torch.manual_seed(0)
     backbone, path = timm.create_model(name, zero_init_last=False).eval(), tmp_path / "a.pth"

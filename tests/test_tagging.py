@@ -94,7 +94,7 @@ def test_open_images_stays_sparse_and_gives_the_dense_figures(data):
     assert 0 < run.metrics["zsl_localization_mAP"] < run.metrics["zsl_mAP"]
 
 
-@pytest.mark.parametrize("dataset", ["nuswide", pytest.param("openimages", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("dataset", ["nuswide", "openimages"])
 def test_the_tagging_reports_run_on_small_trees(dataset, data):
     getattr(trees, dataset)(data / dataset)
     label2label.report(

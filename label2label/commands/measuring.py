@@ -145,14 +145,21 @@ def bench(
     profile: Annotated[str, Option(help="The size of the network.")] = "paper",
     settings: Set = None,
     exported: Annotated[bool, Option(help="Time the exported files too.")] = True,
+    labels: Annotated[
+        Path | None, Option(help="Time the default model on this label file.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Time Label2Label against the same network written plainly."""
     result = api.bench(
-        rounds=rounds, profile=profile, settings=key_values(settings), exported=exported
+        rounds=rounds,
+        profile=profile,
+        settings=key_values(settings),
+        exported=exported,
+        labels=labels,
     )
     if not as_json:
-        for task, contenders in result.pop("images_per_second").items():
+        for task, contenders in result.pop("images_per_second", {}).items():
             for name, rate in contenders.items():
                 print(
                     f"{task:<6}{name:<26}{rate['median']:8.2f} images/s ({rate['min']:.2f} to "

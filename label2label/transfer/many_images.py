@@ -27,7 +27,7 @@ from ..models.transfer.head import transfer_head
 from ..progress import progress
 from ..runs.spec import RunSpec
 from ..training.feature_cache import feature_folder, read_through
-from ..training.hardware import choose_dtype, default_device
+from ..training.hardware import choose_dtype, default_device, on_cpu
 
 # %% ../../nbs/lib/transfer/many_images.ipynb #2b530823
 def rare_labels_first(table: LabelTable, most: int, sample: np.ndarray) -> np.ndarray:
@@ -88,8 +88,10 @@ class CachedSummaries:
         for rows, _ in self._stored():
             is_missing[rows] = False
         missing = [paths[row] for row in np.flatnonzero(is_missing)]
-        write = partial(_write_pack, network, framing, dtype, self.folder)
-        if missing and needs_jobs(spec.runtime.executor):
+        is_for_workers = missing and needs_jobs(spec.runtime.executor)
+        sent = on_cpu(network) if is_for_workers else network
+        write = partial(_write_pack, sent, framing, dtype, self.folder)
+        if is_for_workers:
             name = fingerprint([str(self.folder), self.keys[is_missing].tolist()])
             list(map_shards(write, missing, spec.runtime.executor, name))
         else:
