@@ -15,8 +15,8 @@ reports: install
 
 # The site, in _docs. It needs Quarto.
 docs: install
-	$(BIN)/nbdev_export
-	QUARTO_PYTHON=$(abspath $(BIN)/python) quarto render --quiet
+	rm -rf _docs
+	$(BIN)/python web/build_site.py _docs
 
 # Every check that is no benchmark.
 test: install

@@ -13,7 +13,7 @@ import pytest
 import torch
 import trees
 from support import ROOT, tool, without
-from torch._subclasses import FakeTensorMode
+from torch._subclasses import FakeTensor, FakeTensorMode
 
 import label2label
 from label2label import UserError
@@ -29,6 +29,7 @@ from label2label.fitting.runner import get_run
 from label2label.jobs import _submit
 from label2label.models.backbones import Backbone, BackboneOptions
 from label2label.models.interface import LabelSpace
+from label2label.reporting.report import Report
 from label2label.runs.record import History
 from label2label.runs.run import Run
 from label2label.runs.spec import specify
@@ -195,8 +196,9 @@ def test_fp16_scales_its_loss(toy):
     assert history["scaler"]["scale"] > 1000 and history["provenance"][0]["precision"] == "fp16"
 
 
-def test_a_step_never_waits_for_the_device():
+def test_a_step_never_waits_for_the_device(monkeypatch):
     """A fake tensor has no values, so reading one raises an error."""
+    monkeypatch.setattr(FakeTensor, "is_cpu", False, raising=False)  # as on a GPU
     spec = specify("toy", settings={"clip_norm": 1.0})
     accelerator = SimpleNamespace(device=torch.device("cpu"), process_index=0, num_processes=1)
     network = spec.build(LabelSpace(("a", "b")))
@@ -247,8 +249,9 @@ def test_loaded_weights_are_not_mapped():
 
 
 def test_text_parameters_mean_what_they_say():
-    study = Study("toy", "smoke", "2", '{"steps": 3}', "false", "false")
-    assert (study.seeds, study.pilot, study.from_records) == (2, False, False)
+    given = {"profile": "smoke", "seeds": "2", "settings": '{"steps": 3}', "pilot": "false"}
+    study = Report("02_train", given | {"from_records": "false"}).begin()
+    assert (study.seeds, study.request.pilot, study.from_records) == (2, False, False)
     assert study.spec(Row("fc")).recipe.steps == 3
 
 

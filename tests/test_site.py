@@ -1,17 +1,14 @@
 """The site builds, its links lead somewhere, and it loads nothing from the network."""
 
-import os
 import re
 import shutil
-import subprocess
-import sys
 from functools import cache
 from html import unescape
 from urllib.parse import unquote, urlsplit
 
 import nbformat
 import pytest
-from support import ROOT
+from support import ROOT, tool
 
 import label2label
 
@@ -31,19 +28,13 @@ def leads_somewhere(link, page):
 
 @pytest.mark.skipif(not shutil.which("quarto"), reason="needs Quarto")
 def test_the_site(tmp_path):
-    source = tmp_path / "source"
-    for name in "docs", "nbs", "reports", "web":
-        shutil.copytree(ROOT / name, source / name)
-    for name in "_quarto.yml", "README.md", "CHANGELOG.md", "CITATION.cff", "LICENSE":
-        shutil.copy(ROOT / name, source)
-    environment = os.environ | {"QUARTO_PYTHON": sys.executable}
-    subprocess.run(["quarto", "render", "--quiet"], cwd=source, env=environment, check=True)
-    site = source / "_docs"
+    tool("python", "web/build_site.py", site := tmp_path / "site")
     pages = list(site.rglob("*.html"))
     assert len(pages) > 200 and "mask_ratio" in (site / "search.json").read_text()
 
     broken = set()
     for page in pages:
+        assert "::: {" not in text_of(page), page  # Quarto could not read a cell
         assert not re.search(r'(<link[^>]* href|src)="(https?:)?//', text_of(page)), page
         links = re.findall(r'<(?:a|img|link|script)[^>]* (?:href|src)="([^"]*)"', text_of(page))
         broken |= {f"{page.name}: {link}" for link in set(links) if not leads_somewhere(link, page)}

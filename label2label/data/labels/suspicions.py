@@ -93,7 +93,9 @@ def files_naming(images: Iterable[str], files: Iterable[Path]) -> dict[Path, boo
             continue
         header = [] if named & set(lines[0]) else lines[0]
         is_called_so = re.search(_ABOUT_SPLITS, " ".join([path.stem, *header]))
-        is_few = 1 < len(values) <= (10 if is_called_so else 3 * (not header))
+        is_narrow = len(lines[-1]) <= 3  # a wider table has labels, of which `train` may be one
+        is_few = is_narrow and 1 < len(values) <= (10 if is_called_so else 3 * (not header))
+        names_splits = len(set(splits_among(values).values())) > 1
         is_list = not values and len(named) < len(stems)
-        found[path] = is_few or is_list or len(splits_among(values)) > 1
+        found[path] = is_few or is_list or names_splits
     return found

@@ -1,10 +1,8 @@
-# The documentation site. `make docs` builds it in _docs.
+# The documentation site, which build_site.py renders. Paths are from the project's root.
 project:
   type: website
-  output-dir: _docs
   render: [README.md, CHANGELOG.md, docs/*.md, nbs/**/*.ipynb, nbs/guide/README.md]
-  resources: [reports/index.html, reports/*/*/*.html]
-  post-render: web/finish_site.py
+  resources: [reports/index.html, reports/*/*/*.html, reports/benchmarks/*.txt]
 
 website:
   title: label2label
@@ -22,7 +20,21 @@ website:
       - {text: Tour, href: nbs/index.ipynb}
       - {section: Guide, contents: nbs/guide/*.ipynb}
       - {section: Manual, contents: docs/*.md}
-      - {section: Report notebooks, contents: "nbs/[01]*.ipynb"}
+      - section: Report notebooks
+        contents:
+          - nbs/01_datasets.ipynb
+          - nbs/02_train.ipynb
+          - nbs/03_attribute_errors.ipynb
+          - nbs/04_transformer_baselines.ipynb
+          - nbs/05_attention.ipynb
+          - nbs/06_ablations.ipynb
+          - nbs/07_tagging.ipynb
+          - nbs/08_zero_shot.ipynb
+          - nbs/09_complexity.ipynb
+          - nbs/10_search.ipynb
+          - nbs/11_best.ipynb
+          - nbs/12_transfer.ipynb
+          - nbs/13_experiment.ipynb
       - {section: Methods, contents: nbs/lib/models/heads/*.ipynb}
       - {text: Reference, href: nbs/reference.ipynb}
       - {text: Changes, href: CHANGELOG.md}
@@ -30,8 +42,9 @@ website:
 format:
   html:
     theme: default  # the others load fonts from the network
-    css: web/site.css
+    css: site.css
+    grid: {body-width: 900px}
     toc: true
     html-math-method: mathml
     code-overflow: wrap
-    from: markdown+lists_without_preceding_blankline+gfm_auto_identifiers
+    from: markdown+lists_without_preceding_blankline+gfm_auto_identifiers-implicit_figures
