@@ -70,7 +70,7 @@ class Int8Linear(nn.Module):
         if self.packed is None:
             self.packed = onednn.qlinear_prepack(self.weight, None)
         weights = self.packed, self.scale, torch.zeros(len(self.scale), dtype=torch.int64)
-        as_it_is = 1.0, 0, torch.float32, "none", [], ""  # the output's scale, type and activation
+        as_it_is: Any = 1.0, 0, torch.float32, "none", [], ""  # the output's scale and activation
         return onednn.qlinear_pointwise(rounded.contiguous(), 1.0, _ZERO, *weights, None, *as_it_is)
 
     def _load_from_state_dict(self, *arguments: Any) -> None:

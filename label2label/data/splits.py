@@ -73,7 +73,7 @@ def cover_labels(
     in_turn = np.argsort(draws)
     spares = {part: iter(in_turn[part_of[in_turn] == part]) for part in parts}
 
-    def row_of(matrix: sparse.csr_array, row: int) -> np.ndarray:
+    def row_of(matrix: sparse.csr_array, row: int | np.integer) -> np.ndarray:
         return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
     def can_leave(group: int) -> bool:

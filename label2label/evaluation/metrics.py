@@ -194,7 +194,7 @@ def _by_class_and_overall(said: np.ndarray, truth: np.ndarray) -> dict[str, floa
     n_true = (truth == 1).sum(0)
     by_class = percent(ratio(n_found, n_said, 0.0)), percent(ratio(n_found, n_true))
     overall = [100 * n_found.sum() / max(total.sum(), 1) for total in (n_said, n_true)]
-    figures = {}
+    figures: dict[str, float] = {}
     for letter, pair in ("C", by_class), ("O", overall):
         precision, recall = (float(each or 0) for each in pair)
         f1 = 2 * precision * recall / (precision + recall or 1)

@@ -7,7 +7,6 @@ __all__ = ['REVISION', 'any_labels', 'any_pixels', 'timed_tasks', 'network_cost'
            'Measurement', 'is_quick', 'cost_measurements', 'estimate_seconds', 'duration']
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #1c1ee8be
-import copy
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -79,10 +78,9 @@ def _cost(
     """Per image, except for the memory, which is that of one training step."""
     device = default_device()
     batch = len(inputs)
-    shapes = copy.deepcopy(network).to("meta").eval()
     blank = inputs.to("meta")
-    fast_copy = prediction_copy(shapes)
-    plain = with_stock_layers(shapes).to("meta")
+    fast_copy = prediction_copy(network).to("meta")
+    plain = with_stock_layers(network).to("meta").eval()
     work = flops(lambda: fast_copy(blank))
     cost: dict[str, float | None] = {
         "parameters": sum(parameter.numel() for parameter in network.parameters()),

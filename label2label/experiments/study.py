@@ -75,7 +75,7 @@ class Study:
         out: Place | None = None,
         **options: Any,
     ) -> None:
-        self.options = options | {"profile": profile}
+        self.options: dict[str, Any] = options | {"profile": profile}
         self.request = _request_for(dataset, self.options)
         self.dataset = dataset_name(dataset)
         self.profile = choose_profile(self.request, self.dataset)[0].name

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from lxml import etree
 
@@ -69,7 +69,7 @@ _NAMESPACES = {  # of each list, with its prefix
     "GuessedKeywords": ("label2label", "urn:label2label:xmp:1/"),
 }
 _EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'
-_Xmp = etree._ElementTree
+_Xmp: TypeAlias = etree._ElementTree
 
 
 def _sidecars_of(image: Path) -> list[Path]:

@@ -56,7 +56,7 @@ class Trained(TorchModel):
         self._fitted: dict[str, list[float]] = {}
         self.spec = spec
         self.run = run and Run(run.folder.absolute())
-        self.held_out = run and run.tuning_scores()  # now, since the folder may move
+        self.held_out = run.tuning_scores() if run else None  # now, since the folder may move
         self.reads_known = head_type(spec.method).reads_known
 
     @classmethod

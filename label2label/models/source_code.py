@@ -86,7 +86,8 @@ def _trees_of(code: CodeType) -> list[ast.AST]:
     found: list[ast.AST] = []
     for node in ast.walk(tree):
         if isinstance(node, _FUNCTIONS):
-            first, *_ = [*getattr(node, "decorator_list", []), node]
+            decorators: Any = getattr(node, "decorator_list", [])
+            first = decorators[0] if decorators else node
             found += [node] if first.lineno == code.co_firstlineno else []
     return found if len(found) == 1 or code.co_name != "<lambda>" else []  # which of them is it?
 

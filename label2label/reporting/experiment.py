@@ -143,8 +143,7 @@ def run_experiment(
         report.judge(study, [claim], results)
     verdicts = report.verdicts
     verdicts["Holm"] = np.where(survive_holm(verdicts["p"].tolist()), "yes", "no")
-    report._verdicts = dict(list(verdicts.groupby("Claim", sort=False)))  # type: ignore[arg-type]
-
+    report._verdicts = dict(list(verdicts.groupby("Claim", sort=False)))
     table = _means(rows, results, metric, read_manifest(study.dataset).columns)
     report.table("rows", table, f"Means over the seeds, in percent, on the {split} split.")
     differing = [

@@ -115,7 +115,7 @@ class Report:
         **own: Any,
     ) -> Study:
         """The study that the parameters ask for. `task` may be "attributes" or "tags"."""
-        parameters = {"profile": default_profile} | self._parameters(own)
+        parameters: dict[str, Any] = {"profile": default_profile} | self._parameters(own)
         if isinstance(parameters.get("seeds"), list):
             if "rows" not in own:  # only an experiment names its seeds
                 raise UserError("The parameter seeds must be a whole number of at least 1.")

@@ -179,7 +179,9 @@ def write_review(
     listing = out.with_name(f"{out.stem}-suspects.csv")
     check_output(out, PAGE_MARK, overwrite)
     check_output(listing, _SUSPECTS_HEADER, overwrite, repeatable=True)
-    review = Review(Run(folder), labels and Path(labels), images and Path(images), **reading)
+    review = Review(
+        Run(folder), labels and Path(labels), Path(images) if images else None, **reading
+    )
     for change in review.changes:
         say(f"Warning: {change}")
 

@@ -57,7 +57,7 @@ def published_comparison(rows: dict[str, Row], place: str) -> Comparison:
         raise unknown("source of a table,", name, _SOURCES)
     paper, source = _SOURCES[name]
     cells = read_published(paper).query("source == @source")
-    numbers = {}
+    numbers: dict[str, int] = {}
     for number in map(int, re.findall(r"\d+", table)):
         numbers |= dict.fromkeys(cells["dataset"][cells["table"] == number], number)
     if not numbers:

@@ -31,7 +31,10 @@ RELEASED_CODE: dict[str, str] = {
     "network": "b1cd7124ea758237",
     "transfer": "7b2b591596609bd68902bda2db1a047d",
 }
-_AROUND_THE_HEAD = {"network": [Network], "transfer": [Transfer, LayerSummary]}
+_AROUND_THE_HEAD: dict[str, list[type]] = {
+    "network": [Network],
+    "transfer": [Transfer, LayerSummary],
+}
 
 
 def digest_of(part: str) -> str:

@@ -57,7 +57,7 @@ def _stored_scores(teacher: Run) -> dict[str, np.ndarray]:
 
 
 def scores_of_run(
-    run: Run, paths: list[Path], labels: tuple[str, ...], executor: str | None = None
+    run: Run, paths: list[Path], labels: tuple[str, ...], executor: dict[str, Any] | None = None
 ) -> np.ndarray:
     """A finished run's logits or scores (N, M) for `paths`; NaN for a label that it lacks."""
     scores = _stored_scores(run)
@@ -67,7 +67,7 @@ def scores_of_run(
         weights, notes = run.weights()
         network, spec, _ = run.network_of(weights, notes)
         framing = spec.framing_for_new_images(notes["value_range"])
-        spec = replace(spec, runtime=Runtime(executor=executor))
+        spec = replace(spec, runtime=Runtime(executor=executor or {}))
         title = f"Asking {run.folder.name}"
         outputs = score_files(network, spec, list(unscored.values()), framing, title)
         scores |= dict(zip(unscored, outputs["final"], strict=True))
@@ -103,7 +103,7 @@ def _gives(teacher: Run) -> Any:
     return head_type(teacher.identity["spec"]["method"]).gives
 
 
-def _probabilities(teacher: Run, table: LabelTable, executor: str | None) -> np.ndarray:
+def _probabilities(teacher: Run, table: LabelTable, executor: dict[str, Any] | None) -> np.ndarray:
     truth = table.truth("train")[:]
     z = scores_of_run(teacher, table.paths(table.rows("train")), table.labels, executor)
     if _gives(teacher) == "score":

@@ -49,7 +49,7 @@ def _coco_attributes(annotation: dict[str, Any], names: dict[Any, str]) -> Itera
         given.items() if isinstance(given, dict) else dict.fromkeys(given, True).items()
     ):
         if name not in ("occluded", "keyframe") and str(value).lower() == "true":
-            yield names.get(name, name)
+            yield str(names.get(name, name))
         elif isinstance(value, str) and not fits(number, value) and value != "__undefined__":
             yield f"{name}={value}"
 
