@@ -118,12 +118,12 @@ def test_a_cached_model_needs_no_network(siglip, toy, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path / "runs"))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("It went online."))
-    ours = label2label.tag(toy.paths()[0], "dog")
+    ours = label2label.tag(toy.paths()[0], "dog", precision="fp32")
     assert ours.equals(label2label.tag(toy.paths()[0], "dog", backbone=str(siglip)))
 
     (repository / "snapshots" / REVISIONS[name]).rename(repository / "snapshots" / ("b" * 40))
     monkeypatch.setitem(REVISIONS, name, "b" * 40)
-    label2label.tag(toy.paths()[0], "dog")
+    label2label.tag(toy.paths()[0], "dog", precision="fp32")
     assert len(list((tmp_path / "runs/cache/names").iterdir())) == 3  # one for each revision
 
 

@@ -42,7 +42,7 @@ def test_a_method_in_another_package_trains_loads_and_takes_a_row(toy, tmp_path)
 
 def test_a_data_set_is_added_as_described(toy, tmp_path):
     shutil.copy(ROOT / "settings.ini", tmp_path)
-    for name in "nbs", "data_manifests", "published":
+    for name in "nbs", "data_manifests", "profiles", "published", "reports", "web":
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns(".*"))
     text, path = (ROOT / "docs/extending.md").read_text(), "nbs/lib/data/datasets/shapes.ipynb"
     assert path in text
@@ -162,6 +162,8 @@ def test_links_lead_somewhere():
     for page in (page for page in pages if ".ipynb_checkpoints" not in page.parts):
         for link, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", prose(page)):
             target = page.parent / link if link else page
+            if target.suffix == ".html":
+                anchor = ""  # the site's test checks those
             titles = re.findall("(?m)^#+ (.*)", prose(target)) if anchor and target.exists() else []
             anchors = ["", *("-".join(re.sub(r"[^\w -]", "", t).lower().split()) for t in titles)]
             if not target.exists() or anchor.lower() not in anchors:
