@@ -139,11 +139,13 @@ def test_the_digest_of_code_is_the_same_on_another_python(tmp_path):
     if not usable:
         pytest.skip("needs a second Python; name it in OTHER_PYTHON")
     (tmp_path / "digest.py").write_text(
-        "import ast, pathlib\n"
-        "from label2label.models.source_code import as_lists, globals_read_by\n"
+        "import ast, inspect, pathlib\n"
+        "from label2label.models.source_code import as_lists, codes_in, globals_read_by\n"
         "for path in sorted(pathlib.Path('label2label/models').rglob('*.py')):\n"
         "    tree = ast.parse(path.read_text())\n"
-        "    print(as_lists(tree), globals_read_by(compile(tree, '', 'exec')))\n"
+        "    codes = [c for c in codes_in(compile(tree, '', 'exec')) if c.co_name[0] != '<']\n"
+        "    functions = [c for c in codes if c.co_flags & inspect.CO_NEWLOCALS]\n"
+        "    print(as_lists(tree), list(map(globals_read_by, functions)))\n"
     )
     ours, theirs = (
         subprocess.check_output(

@@ -142,7 +142,9 @@ def test_without_the_network_the_message_offers_best(sheet, toy, tmp_path):
 
 @pytest.mark.parametrize("name", ["clothing", "pa100k", "voc2007", "corel5k"])
 def test_the_profile_has_each_data_sets_own_shape(name, real_data):
-    assert specify(name, profile="transfer").recipe.size == own_size(load_dataset(name, True))
+    assert specify(name, profile="transfer").recipe.size == own_size(
+        load_dataset(name, True), 16, 121
+    )
 
 
 def test_the_review_is_one_offline_page(run, tmp_path):

@@ -97,6 +97,7 @@ def in_brief(run: RunFolder, tested: bool) -> dict[str, Any]:
             lines[name] = _with_interval(run, tested, name, figures[name])  # type: ignore[arg-type]
         if summary.baseline.get(name) is not None:
             lines[f"majority_baseline_{name}"] = summary.baseline[name]
+    lines |= {name: figures[name] for name in figures if name.startswith("accuracy[")}
     weakest = (
         _weakest_labels(run, "test" if tested else "val") if "macro_f1_of_tags" in lines else ""
     )

@@ -225,5 +225,5 @@ def with_contents(parts: list[Markup]) -> list[Markup]:
     rest = [
         re.sub("<h2>", lambda _: f'<h2 id="section-{next(numbers)}">', part) for part in parts[1:]
     ]
-    contents = f"<nav><b>Contents:</b> {links}</nav>" if headings else ""
+    contents = f"<nav><strong>Contents:</strong> {links}</nav>" if headings else ""
     return [parts[0], *map(Markup, [contents, *rest])]
