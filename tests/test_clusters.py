@@ -297,3 +297,9 @@ def test_the_gpu_check_needs_few_packages_and_fails_without_a_gpu(tmp_path):
         assert json.loads(
             (tmp_path / "records" / "lfwa" / measurement_path(kind, subject)).read_text()
         )["provenance"]
+
+
+def test_the_gpu_check_trains_the_default_profile(toy, siglip):
+    from label2label.experiments.gpu_check import check_default
+
+    check_default(toy.take(slice(200)), {"backbone": f"hf:{siglip}", "size": 48, "int8": True})

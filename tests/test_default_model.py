@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from support import command
 
 import label2label
@@ -47,6 +46,7 @@ def test_review_continue_compare_and_export(real_data, tmp_path):
     names, split = model.run.split()
     test = sheet.loc[np.array(names)[split == "test"]]
     own = figures(model, test)[0]
+    scores = model.predict(test.index).iloc[:, 1:]
     assert (tmp_path / "first/backbone.safetensors").stat().st_size < 105e6
     done = command("export", tmp_path / "first", "--out", tmp_path / "model.onnx")
     assert "wrong scores" not in done.stderr  # it has run the file on both runtimes
@@ -55,7 +55,9 @@ def test_review_continue_compare_and_export(real_data, tmp_path):
     for elsewhere in model, label2label.load(tmp_path / "model.onnx"):
         found = figures(elsewhere, test)[0]
         print(f"\nVOC test mAP: {own:.2f} in training, and {found:.2f} as {type(elsewhere)}")
-        assert found == pytest.approx(own, abs=1.5)
+        assert found > own - 3  # one image can move the mAP of 60 by a point or two
+        moved = elsewhere.predict(test.index).iloc[:, 1:] - scores
+        assert moved.abs().mean(axis=None) < 0.01
 
 
 def test_continuing_with_only_new_images_forgets_nothing(real_data, tmp_path):

@@ -97,7 +97,6 @@ def check(out: Path, profile: str = "paper") -> None:
             check_fast_path(method, toy)
             check_resuming(method, toy, Path(name) / method)
             say(f"{method}: the fast path equals the plain one; it trains and resumes.")
-        check_default(toy, {"backbone": "tiny", "size": 48})
         if torch.cuda.is_available():
             check_resuming("label2label", toy, Path(name) / "fp16", "fp16")
     result = benchmark(7, profile, exported=False)
