@@ -67,7 +67,7 @@ def time_default(labels: Path, exported: bool = True) -> dict[str, Any]:
         names.write_text("\n".join(f"thing number {number}" for number in range(200)))
         steps: dict[str, list[Any]] = {
             "train": ["train", labels, "--out", run],
-            "predict_200_photos": ["predict", run, *photos[:200]],
+            f"predict_{len(photos[:200])}_photos": ["predict", run, *photos[:200]],
             "predict_one_photo": ["predict", run, photos[0]],
             "tag_one_photo_with_200_new_names": ["tag", photos[0], "--labels", names],
         }
