@@ -119,8 +119,13 @@ _KEEP_THE_SHELL = "trap : EXIT"
 
 def _submit(work: Path, workers: int, parameters: dict[str, Any]) -> list[str | None]:
     """Start the jobs, and wait for them all. One that fails does not stop the others."""
-    import submitit
+    from unittest import mock
+
     import torch
+
+    # By default, importing submitit sets up logging anew, which closes the caller's handlers.
+    with mock.patch.dict(os.environ, SUBMITIT_LOG_LEVEL="NOCONFIG"):
+        import submitit
 
     local, cluster = is_local(parameters), parameters.pop("cluster", "local")
     gpus = _gpus(parameters) if local else []

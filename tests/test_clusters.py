@@ -10,6 +10,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+import submitit
 import torch
 import trees
 from support import ROOT, tool, without
@@ -74,8 +75,6 @@ def jobs(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("executor", [{}, {"gpus_per_node": 1}])
 def test_local_workers_get_the_visible_gpus_in_turn(executor, jobs, toy, monkeypatch):
-    import submitit
-
     started, submit = [], submitit.AutoExecutor.submit
 
     def submit_a_question(pool, job):
@@ -88,8 +87,6 @@ def test_local_workers_get_the_visible_gpus_in_turn(executor, jobs, toy, monkeyp
 
 
 def test_a_local_gpu_job_knows_its_id_where_sh_is_bash(jobs, monkeypatch):
-    import submitit
-
     class WithBash(subprocess.Popen):
         def __init__(self, command, shell=False, **more):
             super().__init__(["bash", "-c", command] if shell else command, **more)
@@ -132,8 +129,6 @@ def test_a_refused_job_is_a_plain_error(slurm, jobs, toy):
 def test_slurm_jobs_ask_for_what_they_need_and_outlive_each_other(
     slurm, jobs, toy, tmp_path, monkeypatch
 ):
-    import submitit
-
     folder, waited = slurm(f"echo Submitted batch job $(wc -l < {tmp_path}/bin/count)"), []
 
     def result(job):

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from support import command, same_weights
+from support import command, same_weights, tool
 
 import label2label
 from label2label import UserError
@@ -107,3 +107,15 @@ def test_runs_share_their_backbone_and_a_copy_is_whole(sheet, toy, runs, tmp_pat
     shutil.move(runs / "cache", tmp_path / "elsewhere")
     shutil.rmtree(first.folder)
     assert label2label.predict(copy, toy.paths(slice(3))).equals(expected)
+
+
+def test_starting_workers_leaves_the_callers_log_open(tmp_path):
+    program = f"""
+import logging, time
+from label2label.jobs import run_workers
+logging.basicConfig(filename={str(tmp_path / "log.txt")!r}, filemode="w")
+run_workers(time.tzset, {{"cluster": "debug"}}, 1)
+logging.warning("still open")
+"""
+    tool("python", "-c", program)
+    assert "still open" in (tmp_path / "log.txt").read_text()
