@@ -217,6 +217,109 @@ def test_another_format_is_not_misread(kind, tmp_path):
     assert sorted(found["positives"].values()) == sorted(counts)
 
 
+def azure_ml(tags):
+    details = {"format": "png", "width": "16px", "height": "16px"}
+    rows = [
+        {"image_url": f"AmlDatastore://data/{image}", "image_details": details, "label": own}
+        for image, own in tags.items()
+    ]
+    return {"train.jsonl": "\n".join(map(json.dumps, rows))}
+
+
+def scalabel(tags):
+    def box(name):
+        corners = {"x1": 1.5, "y1": 2.0, "x2": 9.5, "y2": 8.0}
+        return {"id": 3, "category": name, "attributes": {"occluded": False}, "box2d": corners}
+
+    frames = [
+        {
+            "name": image,
+            "attributes": {"weather": ["rainy", "clear"][k % 2], "timeofday": "daytime"},
+            "timestamp": 10000,
+            "labels": list(map(box, tags[image])),
+        }
+        for k, image in enumerate(tags)
+    ]
+    return {"frames.json": json.dumps(frames)}
+
+
+def openmmlab(tags):
+    rows = [{"img_path": i, "gt_label": list(map(LABELS.index, tags[i]))} for i in tags]
+    return {"all.json": json.dumps({"metainfo": {"classes": LABELS}, "data_list": rows})}
+
+
+def openmmlab_tasks(tags):
+    rows = [
+        {"img_path": i, "gt_label": {"weather": k % 2, "seen": [int(n in tags[i]) for n in LABELS]}}
+        for k, i in enumerate(tags)
+    ]
+    return {"all.json": json.dumps({"metainfo": {"tasks": ["weather", "seen"]}, "data_list": rows})}
+
+
+def automl_vision(tags):
+    rows = [
+        f"{'TEST' if k % 4 == 1 else 'TRAIN'},gs://b/{image},{name},0.{k % 5},0.1,,,0.8,0.9,,"
+        for k, image in enumerate(tags)
+        for name in tags[image]
+    ]
+    return {"boxes.csv": "\n".join(rows)}
+
+
+def supervisely(tags):
+    files = {}
+    for k, (image, own) in enumerate(tags.items()):
+        given = [{"id": 100 + k, "name": name, "value": None} for name in own]
+        given.append({"id": 99, "name": "weather", "value": ["rainy", "clear"][k % 2]})
+        content = {"description": "", "size": {"width": 16}, "tags": given, "objects": []}
+        files[f"images/{image}.json"] = json.dumps(content)
+    return files
+
+
+def coco_with_weather(tags):
+    content = {
+        "images": [
+            {"id": k, "file_name": i, "license": 1, "weather": ["rainy", "clear"][k % 2]}
+            for k, i in enumerate(tags)
+        ],
+        "categories": [{"id": j, "name": name} for j, name in enumerate(LABELS)],
+        "annotations": [
+            {"image_id": k, "category_id": LABELS.index(n)}
+            for k, i in enumerate(tags)
+            for n in tags[i]
+        ],
+    }
+    return {"coco.json": json.dumps(content)}
+
+
+DOCUMENTED = [azure_ml, scalabel, openmmlab, openmmlab_tasks, automl_vision, supervisely]
+
+
+@pytest.mark.parametrize("kind", [*DOCUMENTED, coco_with_weather])
+def test_a_documented_format_is_read_whole_or_what_is_left_is_named(kind, tmp_path):
+    tags = table_in(tmp_path, 0)
+    files = kind(tags)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    source = tmp_path / (name if len(files) == 1 else "images")
+    check = ["data", "check", source, "--images", tmp_path / "images", "--json"]
+    try:
+        found = label2label.check_data(source, images=tmp_path / "images")
+    except NeedsOptions as error:
+        found = json.loads(command(*check, *error.options).stdout)
+    except UserError as error:
+        assert kind not in (azure_ml, openmmlab) and (
+            "DataFrame" in str(error) or "numbers" in str(error)
+        )
+        return
+    assert {n: found["positives"][n] for n in LABELS} == {
+        name: sum(name in own for own in tags.values()) for name in LABELS
+    }
+    if "weather" in "".join(files.values()):
+        assert "rainy" in json.dumps(found) and "weather" not in found["labels"]
+    else:
+        assert "not read as labels" not in json.dumps(found)
+
+
 def test_the_recipe_for_any_other_format(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tags = table_in(tmp_path, 0)

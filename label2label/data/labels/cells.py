@@ -84,6 +84,10 @@ def _pairs(content: Any) -> list[tuple[str, float]]:
         return [(str(content).strip(), 1.0)] if content not in (None, "") else []
     if not all(fits(truth, str(value)) for value in content.values()):
         key = label_key(content)
+        value = content.get("value")
+        if isinstance(content.get(key), str) and isinstance(value, str | bool) and value != "":
+            is_flag = fits(truth, str(value))
+            return _pairs({content[key]: value} if is_flag else f"{content[key]}={value}")
         if key is not None:
             return _pairs(content[key])
         lists = [value for value in content.values() if isinstance(value, list)]

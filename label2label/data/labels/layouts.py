@@ -128,11 +128,9 @@ def splits_of_files(folder: Folder, files: list[str]) -> dict[str, str]:
         *folders, name = file.split("/")
         names = [*splits_among(folders), *filter(split_named, [name.rpartition(".")[0]]), ""]
         written[file] = names[0]
-    has_test = any("test" in name.lower() for name in written.values())
-    splits = {}
-    for file, name in written.items():
-        is_validation = has_test and re.search("(?i)(?<![a-z])eval", name)
-        splits[file] = "val" if is_validation else split_named(name) or ""
+    splits = {file: split_named(name) or "" for file, name in written.items()}
+    is_known = splits_among(written.values())  # which tells `eval` beside `test` from `eval` alone
+    splits |= {file: is_known[name] for file, name in written.items() if name in is_known}
 
     shard_number = r"(?i)[-_]?\d+(-of-\d+(-[0-9a-f]+)?)?(?=[^/]*\.parquet$)"
     tables = {re.sub(shard_number, "", file): split for file, split in splits.items()}

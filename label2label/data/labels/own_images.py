@@ -6,8 +6,6 @@
 __all__ = ['read_own', 'reading_in_words', 'has_changed']
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #f1303ef5
-import hashlib
-import io
 import os
 import shlex
 import warnings
@@ -18,13 +16,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
-from ..bit_depth import has_deep_grey
 from ..checks import groups_in_several_splits
 from ..copies.search import PictureSearch
+from ..held_images import as_file
 from ..image_names import find_files, image_files
-from ..images import check_array, is_picture, to_rgb
 from .corrections import corrected
 from .folder import TEXT_TABLES
 from .options import Columns, Labels, Place
@@ -37,43 +33,7 @@ from ..sparse import select
 from ..splits import complete_split, join_groups, leaked_rows
 from ..table import DRAWN, LabelTable, Protocol
 from ...errors import NeedsOptions, UserError, some
-from ...files import atomic, cache_folder
 from ...outputs import is_unedited
-
-# %% ../../../nbs/lib/data/labels/own_images.ipynb #a9bc9db2
-def _stored(image: Any) -> Any:
-    """A PIL image, or an image's bytes, as a file in the cache, named after its content; anything
-    else as it is."""
-    if isinstance(image, dict) and image.get("bytes"):  # as Hugging Face stores an image
-        image = image["bytes"]
-    if isinstance(image, bytes):
-        return _cached(image, "png")  # Pillow goes by the content, and not by the extension
-    if isinstance(image, np.ndarray) and is_picture(image):
-        image = _as_image(check_array(image))
-    if not isinstance(image, Image.Image):
-        return image
-    encoded = io.BytesIO()
-    suffix = "tif" if has_deep_grey(image) else "png"
-    if has_deep_grey(image):  # its values are kept, for the run to find one range for them all
-        image.save(encoded, "TIFF")
-    else:
-        to_rgb(image).save(encoded, "PNG", compress_level=1)
-    return _cached(encoded.getvalue(), suffix)
-
-
-def _as_image(pixels: np.ndarray) -> Image.Image:
-    if pixels.dtype != np.uint8 and pixels.ndim == 3:
-        raise UserError(f"To train on a colour array, give it as uint8, and not as {pixels.dtype}.")
-    is_known_to_pillow = pixels.dtype in (np.uint8, np.uint16)
-    return Image.fromarray(pixels if is_known_to_pillow else pixels.astype(np.float32))
-
-
-def _cached(content: bytes, suffix: str) -> str:
-    path = cache_folder() / "images" / f"{hashlib.sha256(content).hexdigest()[:24]}.{suffix}"
-    if not path.is_file() or path.read_bytes() != content:
-        with atomic(path) as temporary:
-            temporary.write_bytes(content)
-    return str(path)
 
 # %% ../../../nbs/lib/data/labels/own_images.ipynb #d7db686c
 def _refuse_wrong_image_column(
@@ -163,10 +123,9 @@ def _refuse_crossing_groups(listing: Listing) -> None:
 def _look_beside(source: Path, listing: Listing, options: Columns) -> None:
     """Before a split is drawn: refuse if a file beside `source` may hold one."""
     account = listing.account
-    is_folder = source.is_dir()
-    paths = (
-        [source / name for name in account.files_not_used] if is_folder else source.parent.iterdir()
-    )
+    paths = [source / name for name in account.files_not_used]
+    if source.is_file():
+        paths = list(source.parent.iterdir())
     used = {source, *(Path(file).absolute() for file in options.corrections)}
     tables = [path for path in paths if path.suffix.lower() in TEXT_TABLES and path not in used]
     naming = files_naming(listing.images.tolist(), filter(Path.is_file, tables))
@@ -177,9 +136,8 @@ def _look_beside(source: Path, listing: Listing, options: Columns) -> None:
             "use it, give the labels a column `split` of train, val and test, or make lists called "
             "train.txt and test.txt. To have a split drawn, move it to another folder."
         )
-    account.files_not_used += (
-        [] if is_folder else [path.name for path in naming if not is_unedited(path)]
-    )
+    if source.is_file():
+        account.files_not_used += [path.name for path in naming if not is_unedited(path)]
 
 
 def _with_copies_together(listing: Listing, pictures: np.ndarray, keep_copies: bool) -> Listing:
@@ -250,7 +208,7 @@ def read_own(
     """Read a user's labels and find their images. `skip_bad` leaves out those that fail."""
     options = options or Columns()
     if isinstance(source, pd.DataFrame):
-        source = source.map(_stored)
+        source = source.map(as_file)
     listing, files = _read_listing(source, images, unknown, options)
     _refuse_crossing_groups(listing)
     if not isinstance(source, pd.DataFrame) and not any(listing.stated_split):

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from .cells import fits, is_list, number, tags, truth
+from .cells import SEPARATORS, is_list, number, tags, truth
 from .headers import LABEL_HEADINGS, TAG_HEADINGS, heading_key
 from .options import Columns
 from .sheets import Column, Sheet
@@ -27,36 +27,44 @@ def _is_numeric(column: Column) -> bool:
     return not len(column.misfits(number))
 
 
-def _tag_names(column: Column) -> set[str] | None:
-    """The tags of a column of lists or of texts with bars; None for any other column."""
-    texts = column.distinct.texts
-    if not any("|" in text or is_list(text) for text in texts):
-        return None
-    try:
-        names = {name for text in texts for name, _ in tags(text, "[|]")}
-    except ValueError:
-        return None
-    is_measured = any(fits(number, name) and "." in name for name in names)
-    return None if is_measured or re.fullmatch(_COORDINATES, heading_key(column.heading)) else names
-
-
 def _has_spaced_tags(column: Column) -> bool:
     """Whether its cells are combinations of a few words, and not values that contain spaces."""
     texts = column.distinct.texts
-    has_other_separators = any(re.search("[,;|]", text) or is_list(text) for text in texts)
+    has_other_separators = any(re.search(SEPARATORS, text) or is_list(text) for text in texts)
     return any(" " in text for text in texts) and not has_other_separators and words_combine(column)
 
 
-def _has_comma_tags(column: Column) -> bool:
-    """Whether its cells list a few recurring tags, and are not sentences that contain commas."""
-    texts = [text for text in column.distinct.texts if not is_list(text)]
-    cells = [[name for name, _ in tags(text, "[,;]")] for text in texts]
-    uses = Counter(name for names in cells for name in set(names))
-    has_numbers = any(fits(number, name) for name in uses)
-    if has_numbers or all(len(names) <= 1 for names in cells):
-        return False
+def _tags_in(column: Column) -> set[str]:
+    """The tags of a column that holds several in a cell. Any other column has none."""
+    texts = column.distinct.texts
+    is_spaced = _has_spaced_tags(column)
+    try:
+        cells = [tags(text, " " if is_spaced else SEPARATORS) for text in texts]
+    except ValueError:
+        return set()
+    uses = Counter(name for cell in cells for name, _ in cell)
+    is_listed = is_spaced or any("|" in text or is_list(text) for text in texts)
     n_recurring = sum(count > 1 for count in uses.values())
-    return len(uses) <= len(cells) and 2 * n_recurring > len(uses)
+    is_combined = max(map(len, cells)) > 1 and len(uses) < 2 * n_recurring
+    return set(uses) if is_listed or is_combined else set()
+
+
+def _is_measured(column: Column) -> bool:
+    """Whether a column holds coordinates or fractions, alone or in lists."""
+    values = _tags_in(column) or column.distinct.texts
+    has_fractions = any(re.fullmatch(r"-?\d*\.\d+", value) for value in values)
+    return has_fractions or bool(re.fullmatch(_COORDINATES, heading_key(column.heading)))
+
+
+def _is_choice(column: Column) -> bool:
+    texts = column.distinct.texts
+    is_plain = not any(re.search(r"[,;|\[{]", text) for text in texts)
+    is_few = len(texts) <= min(200, len(column.written) / 2)
+    return is_plain and is_few and not _is_numeric(column)
+
+# %% ../../../nbs/lib/data/labels/proposals.ipynb #9ae8c417
+def _headings(columns: Sequence[Column]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(column.heading for column in columns))
 
 
 def _repeats(first: Column, second: Column) -> bool:
@@ -65,106 +73,42 @@ def _repeats(first: Column, second: Column) -> bool:
     return len(pairs) == len(first.distinct.texts) == len(second.distinct.texts)
 
 
-def _is_choice(column: Column) -> bool:
-    texts = column.distinct.texts
-    has_separators = any(re.search(r"[,;|\[{]", text) for text in texts)
-    if has_separators or _is_numeric(column) or _has_spaced_tags(column):
-        return False
-    return len(texts) <= min(200, len(column.written) / 2)
-
-# %% ../../../nbs/lib/data/labels/proposals.ipynb #c267eb66
-def _headings(columns: Sequence[Column]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(column.heading for column in columns))
-
-
-def _named_like_labels(undecided: list[Column], has_boxes: bool) -> list[Column]:
-    named = [column for column in undecided if re.search(_LABELS, heading_key(column.heading))]
-    if has_boxes and not named:
-        named = [column for column in undecided if heading_key(column.heading) == "name"]
+def _named_like_labels(columns: list[Column], pattern: str = _LABELS) -> list[Column]:
+    named = [column for column in columns if re.search(pattern, heading_key(column.heading))]
     in_words = [column for column in named if not _is_numeric(column)]
+    numbers = [column for column in named if column not in in_words]
+    return in_words + [c for c in numbers if not any(_repeats(c, other) for other in in_words)]
 
-    def only_numbers_another(column: Column) -> bool:
-        return _is_numeric(column) and any(_repeats(column, other) for other in in_words)
-
-    return [column for column in named if not only_numbers_another(column)]
-
-# %% ../../../nbs/lib/data/labels/proposals.ipynb #1a433968
-def _holds_other_tags(column: Column, flags: list[Column]) -> bool:
-    """Whether `column` lists tags, of which at most half are the headings of `flags`."""
-    names = _tag_names(column)
-    if names is None:
-        return False
-    repeated = set(map(heading_key, names)) & set(map(heading_key, _headings(flags)))
-    return 2 * len(repeated) <= len(names)
-
-
+# %% ../../../nbs/lib/data/labels/proposals.ipynb #08f83420
 def _beside_flags(flags: list[Column], undecided: list[Column]) -> Columns | None:
-    lists = [column for column in undecided if _holds_other_tags(column, flags)]
-    if lists:  # a few flags among many other columns are facts about the image, like those
-        is_named = lists[0] in _named_like_labels(undecided, has_boxes=False)
-        is_clear = len(lists) == 1 and is_named and len(flags) < len(undecided)
-        return Columns(label_column=_headings(lists)) if is_clear else None
-    if any(_has_spaced_tags(c) or _has_comma_tags(c) for c in undecided if _tag_names(c) is None):
-        return None  # the flags may be bookkeeping, and these the labels
-    if any(
-        heading_key(column.heading) in TAG_HEADINGS + LABEL_HEADINGS and not _tag_names(column)
-        for column in undecided
-    ):
-        return None
+    flag_names = set(map(heading_key, _headings(flags)))
+    rivals = []
+    for column in undecided:
+        names = set(map(heading_key, _tags_in(column)))
+        if 2 * len(names & flag_names) <= len(names) and names and not _is_measured(column):
+            rivals.append(column)
+        elif not names and heading_key(column.heading) in TAG_HEADINGS + LABEL_HEADINGS:
+            return None
+    if rivals:
+        is_clear = len(_named_like_labels(rivals)) == len(rivals) == 1
+        return _as_tags(rivals[0]) if is_clear and len(flags) < len(undecided) else None
     further_flags = [column for column in undecided if not len(column.misfits(truth))]
     if further_flags:
         return Columns(label_column=_headings(flags + further_flags))
     return Columns(ignore_column=_headings(undecided))
 
-# %% ../../../nbs/lib/data/labels/proposals.ipynb #e824f082
-def _one_tag_column(undecided: list[Column], has_boxes: bool) -> Columns | None:
-    named = _named_like_labels(undecided, has_boxes)
-    lists = [column for column in undecided if _tag_names(column) is not None]
-    if lists:
-        likely = [column for column in named if column in lists] or lists
-    else:
-        likely = [
-            column
-            for column in undecided
-            if column in named or _has_spaced_tags(column) or _has_comma_tags(column)
-        ]
-    if len(likely) != 1:
-        return None
 
-    (column,) = likely
-    is_measurement = _is_numeric(column) and any("." in text for text in column.distinct.texts)
-    if is_measurement:
-        return None
-    if has_boxes or lists:
-        return Columns(label_column=_headings(likely))
-    if _has_spaced_tags(column):
-        return Columns(label_column=_headings(likely), tag_separator=" ")
-    has_rivals = any(_is_choice(other) for other in undecided if other not in likely)
-    return None if has_rivals else Columns(label_column=_headings(likely))
-
-
-def _choices(undecided: list[Column]) -> Columns | None:
-    """The columns of a few plain values, if each other column only numbers or names the rows."""
-    choices = [column for column in undecided if _is_choice(column)]
-    others = [column for column in undecided if column not in choices]
-    has_lists = any(_tag_names(column) is not None for column in undecided)
-    others_never_repeat = all(len(other.distinct.texts) == len(other.written) for other in others)
-    if choices and others_never_repeat and not has_lists:
-        return Columns(choice_column=_headings(choices))
-    return None
+def _as_tags(column: Column) -> Columns:
+    separator = " " if _has_spaced_tags(column) else None
+    return Columns(label_column=(column.heading,), tag_separator=separator)
 
 # %% ../../../nbs/lib/data/labels/proposals.ipynb #566233db
 def _has_boxes(images: Column, flags: list[Column], undecided: list[Column]) -> bool:
-    coordinates = [
-        column
-        for column in flags + undecided
-        if re.fullmatch(_COORDINATES, heading_key(column.heading))
-    ]
-    has_box_column = any(
-        "box" in column.heading.lower() for column in coordinates if column in undecided
-    )
+    keys = [heading_key(column.heading) for column in flags + undecided]
+    n_coordinates = sum(bool(re.fullmatch(_COORDINATES, key)) for key in keys)
+    has_box_column = any(re.match("b?box", key) for key in keys[len(flags) :])
     images_repeat = len(images.distinct.texts) < len(images.written)
-    return (len(coordinates) > 1 or has_box_column) and (images_repeat or not flags)
+    return (n_coordinates > 1 or has_box_column) and (images_repeat or not flags)
 
 
 def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
@@ -174,11 +118,22 @@ def propose(sheet: Sheet, roles: list[str]) -> Columns | None:
     undecided = [column for column, role in with_roles if role == "undecided"]
     if not all(column.heading for column in undecided):
         return None
-    if _has_boxes(sheet.columns[roles.index("image")], flags, undecided):
-        return _one_tag_column(undecided, has_boxes=True)
+    has_boxes = _has_boxes(sheet.columns[roles.index("image")], flags, undecided)
     family = numbered_family([column for column in undecided if not _is_numeric(column)])
-    if family:
+    if family and not has_boxes:
         return Columns(label_column=_headings(family))
-    if flags:
+    if flags and not has_boxes:
         return _beside_flags(flags, undecided)
-    return _one_tag_column(undecided, has_boxes=False) or _choices(undecided)
+
+    candidates = [column for column in undecided if not _is_measured(column)]
+    named = _named_like_labels(candidates, f"{_LABELS}|^name$" if has_boxes else _LABELS)
+    tagged = list(filter(_tags_in, candidates))
+    likely = tagged + [column for column in named if column not in tagged]
+    choices = [column for column in undecided if _is_choice(column) and column not in tagged]
+    if len(likely) == 1 and (has_boxes or tagged or choices in ([], likely)):
+        return _as_tags(likely[0])
+    others = [column for column in undecided if column not in choices]
+    others_never_repeat = all(len(other.distinct.texts) == len(other.written) for other in others)
+    if choices and others_never_repeat and not (tagged or has_boxes):
+        return Columns(choice_column=_headings(choices))
+    return None

@@ -17,9 +17,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..image_names import looks_like_image, tidy, without_extension
-from . import tool_exports as label_studio
+from ..image_names import tidy, without_extension
 from .account import Account
+from .annotators import from_label_studio
 from .cells import MISSING, TICKS, Parser, fits, number, truth
 from .loading import read_text
 from .options import Columns, Labels, as_path
@@ -93,9 +93,8 @@ class _Reading:
     """A sheet with its roles, and the image of each row."""
 
     def __init__(self, source: Labels, options: Columns, parse: Parser) -> None:
-        self.sheet, self.options = _from_label_studio(
-            source if isinstance(source, Sheet) else read_sheet(source, options), options
-        )
+        sheet = source if isinstance(source, Sheet) else read_sheet(source, options)
+        self.sheet, self.options = from_label_studio(sheet, options)
         self.roles = assign(self.sheet, self.options, parse)
         self.parse = parse
         image = self.having("image")[0]
@@ -123,47 +122,6 @@ class _Reading:
             problem = f"{column.cells[row][:60]!r} is not {WANTED[self.parse]}."
             raise self.sheet.refuse(row, column.heading, problem)
         return column.values(self.parse)
-
-
-def _from_label_studio(sheet: Sheet, options: Columns) -> tuple[Sheet, Columns]:
-    """Its table as a plain one, and options that say what we know of its columns."""
-    by_heading = {column.heading: column for column in sheet.columns}
-    if not label_studio.is_label_studio_table(by_heading):
-        return sheet, options
-    annotated = list(map(bool, by_heading["annotation_id"].cells))
-    columns = []
-    answers = []
-    spoken_for = (*label_studio.BOOKKEEPING, *options.ignore_column, "split")
-    named = (options.image_column, options.split_column, options.group_column)
-    addresses = [list(map(label_studio.image_name, column.cells)) for column in sheet.columns]
-    plain = replace(
-        sheet,
-        columns=[
-            Column.of(c.heading, own) for c, own in zip(sheet.columns, addresses, strict=True)
-        ],
-    )
-    image = image_place(plain, options)
-    for j, (column, cells) in enumerate(zip(sheet.columns, addresses, strict=True)):
-        is_split = len(splits_among(column.distinct.texts[:12])) == len(column.distinct.texts)
-        is_address = j == image or looks_like_image(cells[0])
-        if not (is_address or is_split or column.heading in (*spoken_for, *named)):
-            cells = list(map(label_studio.as_tags, column.cells, annotated))
-            cells, disputes = label_studio.by_majority(addresses[image], cells)
-            answers.append(column.heading)
-            if disputes and column.heading in (
-                options.label_column + options.choice_column or [column.heading]
-            ):
-                warnings.warn(
-                    f"{sheet.source}: annotators disagree on {column.heading!r} for {disputes:,} "
-                    "image(s). The majority decides, and a tie is unknown.",
-                    stacklevel=2,
-                )
-        columns.append(Column.of(column.heading, cells))
-    known = tuple(name for name in label_studio.BOOKKEEPING if name in by_heading)
-    if not (options.label_column or options.choice_column):
-        told = {"label_column": tuple(answers)} if len(answers) == 1 else {"ignore_column": known}
-        options = Columns.of(told | options.given())
-    return replace(sheet, columns=columns), options
 
 # %% ../../../nbs/lib/data/labels/reading.ipynb #66089329
 def _groups(reading: _Reading) -> np.ndarray:
@@ -425,20 +383,21 @@ def read_labels(
 
     `unknown` says whether 0 or -1 stands for unknown.
     """
+    options = options or Columns()
     listing = _as_written(source, unknown, options)
-    if options and options.positives_only:
+    if options.positives_only:
         return replace(listing, values=replacing(listing.values, 0, UNKNOWN))
     return listing
 
 
-def _as_written(source: Labels, unknown: int | None, options: Columns | None) -> Listing:
+def _as_written(source: Labels, unknown: int | None, options: Columns) -> Listing:
     if unknown not in (None, 0, -1):
         raise UserError(f"The value that means unknown can be 0 or -1, not {unknown!r}.")
     try:
-        reading, found = _read(source, options or Columns(), truth)
+        reading, found = _read(source, options, truth)
     except Undecided as problem:
         with limited_depth(problem.sheet.source):
-            raise _with_proposal(problem, options or Columns()) from None
+            raise _with_proposal(problem, options) from None
     table = found.values
     _check_meaning(
         reading, found, table.stored.data if isinstance(table, Sparse) else table, unknown

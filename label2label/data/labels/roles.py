@@ -222,12 +222,9 @@ def assign(sheet: Sheet, options: Columns, parse: Parser = truth) -> list[str]:
     if options.label_column or options.choice_column:
         pair = [j for j in rest if heading_key(columns[j].heading) in _VALUE_HEADINGS]
         named = [j for j, role in roles.items() if role in ("label", "tags", "choice")]
-        if len(pair) == len(named) == 1 and roles[named[0]] == "tags":
-            roles |= (
-                {named[0]: "name", pair[0]: "value"}
-                if _holds_values(columns[pair[0]], truth)
-                else {}
-            )
+        is_pair = len(pair) == len(named) == 1 and roles[named[0]] == "tags"
+        if is_pair and _holds_values(columns[pair[0]], truth):
+            roles |= {named[0]: "name", pair[0]: "value"}
         return [
             roles.get(j, "ignored").replace("undecided", "ignored") for j in range(len(columns))
         ]

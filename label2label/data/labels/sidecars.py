@@ -20,6 +20,7 @@ from .guesses import Keyword, as_labels, keywords_of, without_mark
 from .headers import LABEL_HEADINGS, TAG_HEADINGS, heading_key
 from .loading import WAY_OUT, cell_text, parse_json, parse_xml
 from .options import Columns
+from .suspicions import name_unread_fields
 from .yolo import holds_boxes
 from ..text import clean, decode
 from ...errors import UserError
@@ -71,8 +72,11 @@ def json_files(folder: Folder) -> dict[str, str]:
 
 def read_json_files(folder: Folder, options: Columns) -> Annotations:
     found = Annotations()
+    sample = []
     for file, image in json_files(folder).items():
         content = parse_json(folder.text(file), folder.root / file)
+        if len(sample) < 200:
+            sample.append(content)
         found.used.add(file)
         entry = _entry_of_tags(content) if isinstance(content, dict) else None
         if entry and "shapes" not in content:
@@ -86,6 +90,9 @@ def read_json_files(folder: Folder, options: Columns) -> Annotations:
         except (AttributeError, KeyError, TypeError) as error:
             raise UserError(f"{folder.root / file} is not a LabelMe file: {error!r}.") from error
         found.tags[image] = {**flags, **shapes}
+    entry = re.escape(_entry_of_tags(next(filter(_is_about_labels, sample), {})) or "")
+    read = rf"{entry}(\..*)?|flags\..*|shapes\.(label|shape_type)|version|imagePath"
+    name_unread_fields(folder.root, sample, read)
     return found
 
 # %% ../../../nbs/lib/data/labels/sidecars.ipynb #9d1aa120

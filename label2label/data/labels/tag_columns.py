@@ -163,6 +163,10 @@ def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str |
         pattern = _separators(sheet, column, images_repeat)
     meanings = _meanings(sheet, column, pattern)
     said = [meanings[code] for code in codes.tolist()]
+    present = [[name for name, value in row or () if value == 1] for row in meanings]
+    doubt = None if separator else doubt_about([present[code] for code in codes.tolist()])
+    if doubt:
+        raise UserError(f"{sheet.source}, column {column.heading!r}: {doubt}")
 
     has_several_tags = pattern and any(len(row or ()) > 1 for row in meanings)
     lists_all_tags = any(map(is_list, texts)) or has_several_tags
@@ -173,12 +177,7 @@ def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str |
             if first_said.setdefault(image, own) != own:
                 advice = " For one label per row, call the column `label`."
                 raise sheet.refuse(row, column.heading, CONFLICT + advice)
-    listed = _listed(sheet, images, column.heading, said, 0)
-    present = [[name for name, value in row or () if value == 1] for row in meanings]
-    doubt = None if separator else doubt_about([present[code] for code in codes.tolist()])
-    if doubt:
-        raise UserError(f"{sheet.source}, column {column.heading!r}: {doubt}")
-    return listed
+    return _listed(sheet, images, column.heading, said, 0)
 
 # %% ../../../nbs/lib/data/labels/tag_columns.ipynb #89a9cfcf
 def numbered_family(columns: Sequence[Column]) -> list[Column]:
