@@ -65,6 +65,10 @@ def tagged_share(scores: np.ndarray, truth: np.ndarray) -> TaggedShare:
     return TaggedShare(float(share), evidence=2 * float(complete.fun - partial.fun))
 
 # %% ../../nbs/lib/evaluation/missing_tags.ipynb #9e68a592
+_PRESENT_ABOVE = 0.25
+_ABSENT_BELOW = 0.03
+
+
 def _chance_of_presence(scores: np.ndarray, is_tagged: np.ndarray) -> np.ndarray:
     if not (is_tagged.any() and np.ptp(scores)):
         return np.zeros(len(scores))
@@ -87,6 +91,6 @@ def completed(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     filled = truth.copy()
     for j in range(truth.shape[1]):
         chance = _chance_of_presence(scores[:, j], truth[:, j] == 1)
-        guesses = np.select([chance > 0.5, chance < 0.1], [1, 0], -1)
+        guesses = np.select([chance > _PRESENT_ABOVE, chance < _ABSENT_BELOW], [1, 0], -1)
         filled[:, j] = np.where(truth[:, j] < 0, guesses, truth[:, j])
     return filled

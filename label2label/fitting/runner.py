@@ -210,19 +210,27 @@ def _identity(spec: RunSpec, table: LabelTable) -> dict[str, Any]:
 _MANY_LABELS = 1000
 
 
+def _as_if_absent(spec: RunSpec, table: LabelTable) -> LabelTable:
+    """`table`, with what is untagged as absent unless the recipe leaves it unknown."""
+    if spec.recipe.untagged == "unknown":
+        return table
+    return replace(table, values=replacing(table.values, UNKNOWN, 0))
+
+
+def _to_learn_from(spec: RunSpec, table: LabelTable) -> LabelTable:
+    """The labels for training. They stay unknown where a teacher or an estimate will answer."""
+    if spec.recipe.teacher and spec.recipe.untagged != "unknown":
+        return _as_if_absent(spec, table).hiding("train", table.truth("train")[:] < 0)
+    will_estimate = spec.is_transfer and spec.recipe.untagged == "estimated"
+    return table if will_estimate else _as_if_absent(spec, table)
+
+
 def _train(
     run: Run, spec: RunSpec, table: LabelTable, accelerator: Accelerator, parent: Run | None
 ) -> None:
     table = spec.as_split(table).with_labels(table.seen(spec.recipe.zero_shot))
-    as_if_absent = table
-    if spec.recipe.untagged != "unknown":
-        as_if_absent = replace(table, values=replacing(table.values, UNKNOWN, 0))
-    if spec.recipe.teacher:  # who answers for what is unknown
-        if as_if_absent is not table:
-            table = as_if_absent.hiding("train", table.truth("train")[:] < 0)
-    elif not (spec.is_transfer and spec.recipe.untagged == "estimated"):
-        table = as_if_absent
-    labels = spec.label_space(as_if_absent)
+    labels = spec.label_space(_as_if_absent(spec, table))
+    table = _to_learn_from(spec, table)
     checkpoint = run.files.checkpoint()
     if len(labels) >= _MANY_LABELS and head_type(spec.method).quadratic:
         warnings.warn(

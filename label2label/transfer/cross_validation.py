@@ -6,6 +6,8 @@
 __all__ = ['cross_validate', 'fit_transfer']
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #9ddc65dd
+import copy
+import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,7 +34,7 @@ from ..runs.run import Run
 from ..runs.spec import RunSpec
 from ..training.loop import Trainer
 from ..training.scoring import inputs_for, training_features
-from .blending import choose_prior_shift, fit_blend
+from .blending import choose_prior_shift, fit_blend, fit_even_blend
 from .linear_probe import Summaries, fit_probe
 from .many_images import CachedSummaries, rare_labels_first
 
@@ -117,6 +119,20 @@ def _join_histories(histories: list[History]) -> History:
     return whole
 
 # %% ../../nbs/lib/transfer/cross_validation.ipynb #ff467c02
+def _with_estimates(
+    table: LabelTable, head_logits: Tensor, probe_logits: Tensor, is_for_heads: np.ndarray
+) -> LabelTable:
+    """`table`, with its unknown labels estimated from both parts' logits (N, M) alike."""
+
+    def standardised(logits: Tensor) -> Tensor:
+        among = logits[is_for_heads]
+        return (logits - among.mean(0)) / (among.std(0) + 1e-8)
+
+    scores = standardised(probe_logits)
+    scores[is_for_heads] = (scores + standardised(head_logits))[is_for_heads] / 2
+    return replace(table, values=completed(scores.numpy(), table.values[:]))
+
+
 def cross_validate(
     network: Network,
     spec: RunSpec,
@@ -143,25 +159,37 @@ def cross_validate(
     inputs_for(network, spec, table.take(is_for_heads), "train")  # all at once, with one estimate
 
     summaries = _summaries(network, spec, table)
-    if spec.recipe.untagged == "estimated":
-        first = fit_probe(head, summaries, replacing(table.values, UNKNOWN, 0), folds, sample)
-        table = replace(table, values=completed(first.numpy(), table.values[:]))
-    probe_logits = fit_probe(head, summaries, table.values, folds, sample)
-
     if not spec.recipe.init:
         _standardise_heads(network, spec, table.take(sample))
-    histories = []
-    head_logits = torch.zeros_like(probe_logits)
-    for fold in range(n_folds):
-        others = table.take(is_for_heads & (folds != fold))
-        histories.append(_train_fold_head(network, fold, spec, others, folder, accelerator))
-        is_held_out = is_for_heads & (folds == fold)
-        batches = _score_fold(network, fold, spec, table.take(is_held_out))
-        head_logits[is_held_out] = torch.cat(list(batches))
+
+    def fit_parts(labelled: LabelTable, checkpoints: Path) -> tuple[History, Tensor, Tensor]:
+        """Fit the heads and the probe. Return the history and the out-of-fold logits of each."""
+        of_probe = fit_probe(head, summaries, labelled.values, folds, sample)
+        of_heads = torch.zeros_like(of_probe)
+        histories = []
+        for fold in range(n_folds):
+            others = labelled.take(is_for_heads & (folds != fold))
+            histories.append(
+                _train_fold_head(network, fold, spec, others, checkpoints, accelerator)
+            )
+            is_held_out = is_for_heads & (folds == fold)
+            batches = _score_fold(network, fold, spec, labelled.take(is_held_out))
+            of_heads[is_held_out] = torch.cat(list(batches))
+        return _join_histories(histories), of_heads, of_probe
+
+    is_estimated = spec.recipe.untagged == "estimated"
+    if is_estimated:
+        untrained = copy.deepcopy(head.members.state_dict())
+        as_absent = replace(table, values=replacing(table.values, UNKNOWN, 0))
+        with tempfile.TemporaryDirectory() as first_folder:
+            _, head_logits, probe_logits = fit_parts(as_absent, Path(first_folder))
+        head.members.load_state_dict(untrained)
+        table = _with_estimates(table, head_logits, probe_logits, is_for_heads)
+    history, head_logits, probe_logits = fit_parts(table, folder)
 
     truth = torch.from_numpy(table.values[sample])
     both = torch.stack([head_logits[sample], probe_logits[sample]], -1)
-    blend = fit_blend(both, truth)
+    blend = (fit_even_blend if is_estimated else fit_blend)(both, truth)
     frequencies = torch.from_numpy(table.positive_ratio()).float()
     shift_share = choose_prior_shift(blend(both), truth, frequencies)
     prior_shift = shift_share * (1 - 2 * frequencies)
@@ -177,7 +205,6 @@ def cross_validate(
     if network.one_of:
         logits = network.one_of(logits.to(accelerator.device)).cpu()
 
-    history = _join_histories(histories)
     history.seconds = time.perf_counter() - started
     mean_head_share = float((head_share / (head_share + probe_share + 1e-9)).mean())
     history.chosen = {"blend": mean_head_share, "lean": shift_share}
