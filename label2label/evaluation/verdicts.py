@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['REPLICATES', 'SMALLER', 'RULED_OUT', 'REVERSED', 'INCONCLUSIVE', 'NEGLIGIBLE', 'Verdict', 'judge_gain',
-           'judge_no_loss', 'what_would_settle', 'survive_holm']
+           'judge_no_loss', 'what_would_settle', 'evidence_needed', 'survive_holm']
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #3c096dda
 from collections.abc import Sequence
@@ -60,6 +60,15 @@ def what_would_settle(gap: Gap, values: Sequence[float]) -> str:
     if half_width(gap.of_seeds) < distance:
         return "more test images"
     return "more seeds and more test images"
+
+
+def evidence_needed(gap: Gap, values: Sequence[float]) -> float:
+    """How many times the seeds and test images it would take to exclude one of `values`.
+
+    An interval narrows with the square root of both. This assumes that its mean stays.
+    """
+    distance = max(abs(gap.mean - value) for value in values)
+    return ((gap.high - gap.mean) / distance) ** 2
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #3ec860ae
 def survive_holm(p_values: Sequence[float], level: float = 0.05) -> np.ndarray:

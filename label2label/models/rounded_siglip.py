@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from ..errors import UserError
 from ..int8 import Int8Linear
+from .attention import Attention
 from .layer_summary import middle_indices
 from .transformers_backbone import HubBackbone
 
@@ -60,15 +61,13 @@ class _PoolingHead(nn.Module):
         super().__init__()
         width = config["hidden_size"]
         self.probe = nn.Parameter(torch.zeros(1, 1, width))
-        self.attention = nn.MultiheadAttention(
-            width, config["num_attention_heads"], batch_first=True
-        )
+        self.attention = Attention(width, config["num_attention_heads"])
         self.layernorm = _norm(config)
         self.mlp: Any = _mlp(config, rounds_input=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
         query = self.probe.expand(tokens.shape[0], -1, -1)
-        read = self.attention(query, tokens, tokens, need_weights=False)[0][:, 0]
+        read = self.attention(query, tokens, tokens)[:, 0]
         return read + self.mlp(self.layernorm(read))
 
 # %% ../../nbs/lib/models/rounded_siglip.ipynb #b448e8c3

@@ -15,7 +15,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..data.manifests import read_manifest
-from ..evaluation.intervals import Gap, paired_gap
+from ..data.splits import TEST_FOLDS
+from ..evaluation.intervals import Gap, cross_validated_gap, paired_gap
 from label2label.evaluation.verdicts import (
     INCONCLUSIVE,
     NEGLIGIBLE,
@@ -59,6 +60,8 @@ def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) ->
     gaps = b - a if metric == "error" else a - b
     if not gaps.size or np.isnan(gaps).any():
         return None
+    if better[0]["spec"].get("recipe", {}).get("test_fold") is not None:
+        return cross_validated_gap(gaps[:, 0]) if len(gaps) == TEST_FOLDS else None
     return paired_gap(gaps[:, 0], gaps[:, 1:])
 
 # %% ../../nbs/lib/reporting/claims.ipynb #bdece46b

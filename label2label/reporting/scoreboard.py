@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from ..data.manifests import read_manifest
 from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png
 from ..evaluation.intervals import Gap, mean_of_gaps
-from ..evaluation.verdicts import INCONCLUSIVE, judge_gain, survive_holm
+from ..evaluation.verdicts import INCONCLUSIVE, evidence_needed, judge_gain, survive_holm
 from ..files import assets, read_json
 from .claims import DIRECTION_ONLY
 from .page import downloads, picture, render, signed
@@ -100,6 +100,17 @@ def scoreboard(reports: Sequence[Summary]) -> pd.DataFrame:
     return board.assign(words=board["Verdict"] + marks, gap=board["Gap"].map(signed))
 
 
+def _remedy(line: dict[str, Any]) -> str:
+    """How much more evidence would tell no gap from the published one."""
+    gap = Gap(line["Gap"], line["From"], line["To"], seeds=0)
+    times = evidence_needed(gap, [0, line["Published"] if pd.notna(line["Published"]) else 0])
+    if times <= 1:
+        return "Its interval excludes zero or the published gap, but not beyond the correction."
+    return (
+        f"To exclude zero or the published gap: about {times:.1f} times the seeds and test images."
+    )
+
+
 def main_claims(board: pd.DataFrame, paper: str) -> list[dict[str, Any]]:
     """A paper's few main claims, each from the first column of `board` that has judged it.
 
@@ -117,6 +128,7 @@ def main_claims(board: pd.DataFrame, paper: str) -> list[dict[str, Any]]:
     tested = [line for line in lines if pd.notna(line["p"])]
     for line, survives in zip(tested, survive_holm([line["p"] for line in tested]), strict=True):
         line["Verdict"] = line["Verdict"] if survives else INCONCLUSIVE
+        line["remedy"] = _remedy(line) if line["Verdict"] == INCONCLUSIVE else ""
     return lines
 
 # %% ../../nbs/lib/reporting/scoreboard.ipynb #a868852c

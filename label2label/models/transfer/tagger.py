@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ..attention import Attention
 from ..heads.zero_shot import VectorHead, VectorOptions
 from ..interface import LabelSpace
 
@@ -29,11 +30,12 @@ class Pooling(nn.Module):
     def __init__(self, head: Any) -> None:
         super().__init__()
         attention = head.attention
-        heads = head.attention.num_heads
+        heads = attention.heads if isinstance(attention, Attention) else attention.num_heads
+        head_width = attention.out_proj.in_features // heads
         w_q, w_k, w_v = attention.in_proj_weight.detach().clone().chunk(3)
         b_q, _, b_v = attention.in_proj_bias.detach().clone().chunk(3)
         self.register_buffer("query", F.linear(head.probe.detach()[0], w_q, b_q))  # (1, C)
-        self.register_buffer("to_keys", w_k.unflatten(0, (heads, -1)) / attention.head_dim**0.5)
+        self.register_buffer("to_keys", w_k.unflatten(0, (heads, -1)) / head_width**0.5)
         self.register_buffer("to_values", w_v.unflatten(0, (heads, -1)))
         self.register_buffer("value_bias", b_v)
         parts = attention.out_proj, head.layernorm, head.mlp
