@@ -2766,6 +2766,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                       'label2label/reporting/claims.py'),
                                               'label2label.reporting.claims.paired_scores': ( 'lib/reporting/claims.html#paired_scores',
                                                                                               'label2label/reporting/claims.py'),
+                                              'label2label.reporting.claims.rows_behind': ( 'lib/reporting/claims.html#rows_behind',
+                                                                                            'label2label/reporting/claims.py'),
                                               'label2label.reporting.claims.seed_table': ( 'lib/reporting/claims.html#seed_table',
                                                                                            'label2label/reporting/claims.py')},
             'label2label.reporting.execute': { 'label2label.reporting.execute._connection': ( 'lib/reporting/execute.html#_connection',

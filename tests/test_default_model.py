@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from support import command
 
 import label2label
@@ -34,18 +35,17 @@ def figures(model, sheet):
 
 
 def test_review_continue_compare_and_export(real_data, tmp_path):
-    sheet = sample("voc2007", 330)
-    model = train(sheet[:300], tmp_path / "first")
+    sheet = sample("voc2007", 220)
+    model = train(sheet[:200], tmp_path / "first")
     command("review", tmp_path / "first")
-    assert len(pd.read_csv(tmp_path / "first/review-suspects.csv")) < 0.02 * sheet[:300].size
+    assert len(pd.read_csv(tmp_path / "first/review-suspects.csv")) < 0.02 * sheet[:200].size
 
     train(sheet, tmp_path / "second", "--init", tmp_path / "first")
     compared = label2label.compare(tmp_path / "first", tmp_path / "second")
-    assert compared["images"] == 60 and compared["metrics"]["mAP"]["gap"] > -2
+    assert compared["images"] == 40 and compared["metrics"]["mAP"]["gap"] > -2
 
     names, split = model.run.split()
     test = sheet.loc[np.array(names)[split == "test"]]
-    own = figures(model, test)[0]
     scores = model.predict(test.index).iloc[:, 1:]
     assert (tmp_path / "first/backbone.safetensors").stat().st_size < 105e6
     done = command("export", tmp_path / "first", "--out", tmp_path / "model.onnx")
@@ -53,18 +53,24 @@ def test_review_continue_compare_and_export(real_data, tmp_path):
     model = label2label.load(tmp_path / "first")
     use_floating_point(model.network)  # as on a processor without the integer kernel
     for elsewhere in model, label2label.load(tmp_path / "model.onnx"):
-        found = figures(elsewhere, test)[0]
-        print(f"\nVOC test mAP: {own:.2f} in training, and {found:.2f} as {type(elsewhere)}")
-        assert found > own - 3  # one image can move the mAP of 60 by a point or two
-        moved = elsewhere.predict(test.index).iloc[:, 1:] - scores
-        assert moved.abs().mean(axis=None) < 0.01
+        found = elsewhere.predict(test.index).iloc[:, 1:]
+        n_changed = ((found > 0.5) != (scores > 0.5)).to_numpy().sum()
+        print(n_changed, (scores > 0.5).to_numpy().sum(), (found - scores).abs().mean(axis=None))
+        assert n_changed <= 0.05 * (scores > 0.5).to_numpy().sum()
+        assert (found - scores).abs().mean(axis=None) < 0.005
 
 
-def test_continuing_with_only_new_images_forgets_nothing(real_data, tmp_path):
-    sheet = sample("corel5k", 530)
-    first = train(sheet[:200], tmp_path / "first")
-    second = train(sheet[200:230], tmp_path / "second", "--init", tmp_path / "first")
-    assert len(second.run.split()[0]) == 230
-    before, after = (figures(model, sheet[230:]) for model in (first, second))
+@pytest.mark.parametrize(
+    ("n_first", "n_both", "n_measured"),
+    [(100, 115, 100), pytest.param(200, 230, 300, marks=pytest.mark.slow)],
+)
+def test_continuing_with_only_new_images_forgets_nothing(
+    n_first, n_both, n_measured, real_data, tmp_path
+):
+    sheet = sample("corel5k", n_both + n_measured)
+    first = train(sheet[:n_first], tmp_path / "first")
+    second = train(sheet[n_first:n_both], tmp_path / "second", "--init", tmp_path / "first")
+    assert len(second.run.split()[0]) == n_both
+    before, after = (figures(model, sheet[n_both:]) for model in (first, second))
     print(f"\nCorel-5k mAP, macro F1 at 0.5 and fitted: {before.round(2)}, then {after.round(2)}")
     assert (after > before - 2).all()

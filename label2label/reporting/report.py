@@ -21,13 +21,20 @@ from matplotlib.figure import Figure
 
 from ..drawing.style import to_png
 from ..errors import UserError
-from ..experiments.rows import Claim, Row, rows_of
+from ..experiments.rows import Claim, Row
 from ..experiments.study import Results, Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
 from ..outputs import is_unedited
 from ..progress import say
 from .budget import cautions, describe_budget, describe_data, plain_budget
-from .claims import VERDICT_RULES, gap_of, in_words, judge, seed_table
+from label2label.reporting.claims import (
+    VERDICT_RULES,
+    gap_of,
+    in_words,
+    judge,
+    rows_behind,
+    seed_table,
+)
 from .index import REPORT_FORMAT, check_index, index_page, write_index
 from .notebook_page import convert, executed_notebook
 from label2label.reporting.page import (
@@ -149,7 +156,7 @@ class Report:
 
     def judge(self, study: Study, claims: Sequence[Claim], results: Results | None = None) -> None:
         """Give a verdict on each of `claims`, which are ways to test one claim, and show them."""
-        results = results or study.run(rows_of(claim.comparison for claim in claims))
+        results = results or study.run(rows_behind(claims))
         text = claims[0].text
         self._seeds[text] = seed_table(study, results, claims)
         gap, _ = gap_of(claims[0], results, study.dataset)

@@ -16,9 +16,14 @@ from matplotlib.figure import Figure
 from ..data.manifests import read_manifest
 from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png
 from ..evaluation.intervals import Gap, mean_of_gaps
-from ..evaluation.verdicts import INCONCLUSIVE, evidence_needed, judge_gain, survive_holm
+from label2label.evaluation.verdicts import (
+    DIRECTION_ONLY,
+    INCONCLUSIVE,
+    evidence_needed,
+    judge_gain,
+    survive_holm,
+)
 from ..files import assets, read_json
-from .claims import DIRECTION_ONLY
 from .page import downloads, picture, render, signed
 from .parameters import strength
 
