@@ -6,6 +6,7 @@
 __all__ = ['app', 'main']
 
 # %% ../nbs/lib/cli.ipynb #2735fd7e
+import gc
 import io
 import shlex
 import sys
@@ -40,6 +41,7 @@ app.command("import")(import_)
 
 def main() -> None:
     """The `label2label` command."""
+    gc.set_threshold(20_000)  # by default, a sixth of torch's import is spent looking for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # label names may be in any script
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)

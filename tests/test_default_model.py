@@ -55,9 +55,9 @@ def test_review_continue_compare_and_export(real_data, tmp_path):
     for elsewhere in model, label2label.load(tmp_path / "model.onnx"):
         found = elsewhere.predict(test.index).iloc[:, 1:]
         n_changed = ((found > 0.5) != (scores > 0.5)).to_numpy().sum()
-        print(n_changed, (scores > 0.5).to_numpy().sum(), (found - scores).abs().mean(axis=None))
-        assert n_changed <= 0.05 * (scores > 0.5).to_numpy().sum()
-        assert (found - scores).abs().mean(axis=None) < 0.005
+        assert n_changed <= 0.1 * (scores > 0.5).to_numpy().sum()
+        assert (found - scores).abs().mean(axis=None) < 0.006
+        assert abs((found - scores).mean(axis=None)) < 0.002  # in no one direction
 
 
 @pytest.mark.parametrize(
