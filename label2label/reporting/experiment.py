@@ -141,9 +141,9 @@ def run_experiment(
     for name in others:
         claim = Claim(f"{name} beats {baseline}", comparison, name, baseline, metric=metric)
         report.judge(study, [claim], results)
+    survives = survive_holm(report.verdicts["p"].tolist())
+    report.add_verdicts(report.verdicts.assign(Holm=np.where(survives, "yes", "no")), show=False)
     verdicts = report.verdicts
-    verdicts["Holm"] = np.where(survive_holm(verdicts["p"].tolist()), "yes", "no")
-    report._verdicts = dict(list(verdicts.groupby("Claim", sort=False)))
     table = _means(rows, results, metric, read_manifest(study.dataset).columns)
     report.table("rows", table, f"Means over the seeds, in percent, on the {split} split.")
     differing = [

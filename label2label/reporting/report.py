@@ -164,13 +164,14 @@ class Report:
             self._gaps[text] = asdict(gap)
         self.add_verdicts(judge(study, results, claims))
 
-    def add_verdicts(self, table: pd.DataFrame) -> None:
-        """Show the lines of a `table` of verdicts, and keep them for the top of the page."""
+    def add_verdicts(self, table: pd.DataFrame, show: bool = True) -> None:
+        """Keep a `table` of verdicts for the top of the page, in the place of any on its claims."""
         for claim, lines in table.groupby("Claim", sort=False):
             self._verdicts[str(claim)] = lines
             html = Markup().join(map(in_words, lines.to_dict("records")))
             self.shown[f"claim {claim}"] = html
-            _display(f"claim {claim}", html)
+            if show:
+                _display(f"claim {claim}", html)
 
     @property
     def verdicts(self) -> pd.DataFrame:

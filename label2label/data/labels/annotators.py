@@ -75,7 +75,7 @@ def from_label_studio(sheet: Sheet, options: Columns) -> tuple[Sheet, Columns]:
     for j, column in enumerate(sheet.columns):
         is_split = len(splits_among(column.distinct.texts[:12])) == len(column.distinct.texts)
         is_address = looks_like_image(*columns[j].top(1))
-        if is_address or is_split or column.heading in (*_BOOKKEEPING, *named, "split"):
+        if is_address or is_split or column.heading in (*_BOOKKEEPING, *named, "split", ""):
             continue
         cells, disputes = by_majority(images.cells, list(map(as_tags, column.cells, annotated)))
         columns[j] = Column.of(column.heading, cells)
