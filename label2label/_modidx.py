@@ -2916,8 +2916,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                             'label2label/reporting/plots.py'),
                                              'label2label.reporting.plots.plot_runs': ( 'lib/reporting/plots.html#plot_runs',
                                                                                         'label2label/reporting/plots.py'),
-                                             'label2label.reporting.plots.plot_trend': ( 'lib/reporting/plots.html#plot_trend',
-                                                                                         'label2label/reporting/plots.py'),
                                              'label2label.reporting.plots.plot_validation': ( 'lib/reporting/plots.html#plot_validation',
                                                                                               'label2label/reporting/plots.py')},
             'label2label.reporting.report': { 'label2label.reporting.report.Report': ( 'lib/reporting/report.html#report',

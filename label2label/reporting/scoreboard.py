@@ -107,10 +107,13 @@ def scoreboard(reports: Sequence[Summary]) -> pd.DataFrame:
 
 def _remedy(line: dict[str, Any]) -> str:
     """How much more evidence would tell no gap from the published one."""
+    published = line["Published"]
+    if pd.isna(line["To"]) or pd.isna(published) or not published:
+        return ""
     gap = Gap(line["Gap"], line["From"], line["To"], seeds=0)
-    times = evidence_needed(gap, [0, line["Published"] if pd.notna(line["Published"]) else 0])
+    times = evidence_needed(gap, [0, published])
     if times <= 1:
-        return "Its interval excludes zero or the published gap, but not beyond the correction."
+        return "Its interval already excludes zero or the published gap."
     return (
         f"To exclude zero or the published gap: about {times:.1f} times the seeds and test images."
     )

@@ -72,7 +72,7 @@ def json_files(folder: Folder) -> dict[str, str]:
 
 def read_json_files(folder: Folder, options: Columns) -> Annotations:
     found = Annotations()
-    sample = []
+    sample: list[Any] = []
     for file, image in json_files(folder).items():
         content = parse_json(folder.text(file), folder.root / file)
         if len(sample) < 200:

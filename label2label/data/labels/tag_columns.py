@@ -163,6 +163,7 @@ def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str |
         pattern = _separators(sheet, column, images_repeat)
     meanings = _meanings(sheet, column, pattern)
     said = [meanings[code] for code in codes.tolist()]
+    listed = _listed(sheet, images, column.heading, said, 0)
     present = [[name for name, value in row or () if value == 1] for row in meanings]
     doubt = None if separator else doubt_about([present[code] for code in codes.tolist()])
     if doubt:
@@ -177,7 +178,7 @@ def read_tags(sheet: Sheet, images: np.ndarray, column: Column, separator: str |
             if first_said.setdefault(image, own) != own:
                 advice = " For one label per row, call the column `label`."
                 raise sheet.refuse(row, column.heading, CONFLICT + advice)
-    return _listed(sheet, images, column.heading, said, 0)
+    return listed
 
 # %% ../../../nbs/lib/data/labels/tag_columns.ipynb #89a9cfcf
 def numbered_family(columns: Sequence[Column]) -> list[Column]:
