@@ -113,7 +113,8 @@ def _remedy(line: dict[str, Any]) -> str:
     gap = Gap(line["Gap"], line["From"], line["To"], seeds=0)
     times = evidence_needed(gap, [0, published])
     if times <= 1:
-        return "Its interval already excludes zero or the published gap."
+        excluded = "zero" if gap.low * gap.high > 0 else "the published gap"
+        return f"Its 95 % interval does exclude {excluded}."
     return (
         f"To exclude zero or the published gap: about {times:.1f} times the seeds and test images."
     )
