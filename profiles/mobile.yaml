@@ -10,3 +10,4 @@ pa100k: {base: _pedestrians, size: [256, 128], monitor: mA}
 toy: {base: _tiny, flip: false, shift: 1, epochs: 2, fewest_steps: 0}
 clothing, fc: {head_lr: 0.005}
 pa100k, aqn label2label: {head_lr: 0.005}
+pa100k, fc: {head_lr: 0.0002}
