@@ -65,3 +65,23 @@ def test_false_verdicts_are_as_rare_as_promised(seeds, by_seed):
     false = [gap for gap in gaps if judge_gain(gap).word != "inconclusive"]
     assert 0 < len(false) <= 0.06 * trials
     assert sum(gap.p_value(0) <= 0.0025 for gap in false) <= 0.005 * trials
+
+
+def test_seeds_on_one_fold_are_not_taken_for_a_cross_validation():
+    from label2label.reporting.claims import advantage
+
+    def records(scores, folds):
+        return [
+            {
+                "spec": {"seed": seed, "recipe": {"test_fold": fold}},
+                "test": {"metrics": {"final": {"mAP": x}}, "without_block": {"mAP": [x] * 4}},
+            }
+            for seed, (x, fold) in enumerate(zip(scores, folds, strict=True))
+        ]
+
+    def width(folds):
+        gap = advantage(records([3, 1, 4, 1, 5], folds), records([0] * 5, folds), "mAP")
+        return gap.high - gap.low
+
+    assert width([2] * 5) == width([None] * 5)
+    assert width(range(5)) == pytest.approx(1.5 * width([None] * 5))

@@ -61,7 +61,8 @@ def advantage(better: Sequence[Record], worse: Sequence[Record], metric: str) ->
     gaps = b - a if metric == "error" else a - b
     if not gaps.size or np.isnan(gaps).any():
         return None
-    if better[0]["spec"].get("recipe", {}).get("test_fold") is not None:
+    test_folds = {record["spec"].get("recipe", {}).get("test_fold") for record in better}
+    if len(test_folds) > 1:  # seeds that share one fold are paired as on any other split
         return cross_validated_gap(gaps[:, 0]) if len(gaps) == TEST_FOLDS else None
     return paired_gap(gaps[:, 0], gaps[:, 1:])
 
