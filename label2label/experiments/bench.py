@@ -35,6 +35,7 @@ from label2label.training.hardware import (
     provenance,
     tune,
 )
+from ..training.loop import gradient_finder
 from ..training.optimization import make_optimizer, take_step
 
 # %% ../../nbs/lib/experiments/bench.ipynb #0e9fa95d
@@ -115,8 +116,10 @@ def benchmark(
     }
     trained = copy.deepcopy(network).to(memory_format=torch.channels_last)
     fast = training_copy(trained, spec.runtime.compile).train()
+    optimizer = make_optimizer(trained, recipe)
+    find = gradient_finder(spec, device)
     contenders["fast"] = {
-        "train": partial(take_step, fast, make_optimizer(trained, recipe), pixels, targets, dtype),
+        "train": partial(take_step, fast, optimizer, pixels, targets, dtype, find=find),
         "infer": predict_batches(network, repeat(pixels), dtype).__next__,
         "head": predict_batches(network.head, repeat(features), torch.float32).__next__,
     }

@@ -67,9 +67,10 @@ def timed_tasks(
 
 # %% ../../nbs/lib/experiments/complexity.ipynb #ef4ae9da
 def _head_alone(spec: RunSpec, labels: int, channels: int) -> Network:
-    return Network(
-        nn.Identity(), head_type(spec.method)(any_labels(labels), channels, spec.options)
-    )
+    space = any_labels(labels)
+    with default_device():  # a GPU draws the first weights far sooner
+        head = head_type(spec.method)(space, channels, spec.options)
+    return Network(nn.Identity(), head)
 
 
 def _cost(

@@ -16,8 +16,8 @@ from torch import GradScaler, Tensor, nn
 from torch.optim.swa_utils import get_swa_avg_fn
 
 from ..models.network import Network
-from ..models.running import autocast
 from ..runs.settings import Recipe
+from .gradients import FindGradients, find_gradients
 
 # %% ../../nbs/lib/training/optimization.ipynb #8f918fdc
 def _blocks_after(backbone: nn.Module) -> dict[nn.Parameter, int]:
@@ -92,19 +92,18 @@ def take_step(
     dtype: torch.dtype,
     clip_norm: float | None = None,
     scaler: GradScaler | None = None,
+    find: FindGradients = find_gradients,
 ) -> Tensor:
     """One update on one batch; returns the loss. fp16 needs a `scaler`."""
     scaler = scaler or GradScaler("cpu", enabled=False)
-    with autocast(inputs.device, dtype):
-        loss = model(inputs, targets)
-    scaler.scale(loss).backward()
+    loss = find(model, inputs, targets, dtype, scaler)
     if clip_norm:
         scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
     scaler.step(optimizer)
     scaler.update()
     optimizer.zero_grad()
-    return loss.detach()
+    return loss
 
 # %% ../../nbs/lib/training/optimization.ipynb #a2b8c94e
 @torch.no_grad()
