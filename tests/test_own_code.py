@@ -199,3 +199,23 @@ print(label2label.experiment("toy", ["fc", "aqn"], novelty=7).request.novelty)
 print(report.Report("02_train", {"dataset": "toy", "novelty": 8}).begin().request.novelty)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "7\n8\n"
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_a_library_is_not_followed_wherever_it_is_installed(tmp_path, monkeypatch, is_installed):
+    from label2label.models.code_digest import code_digest
+
+    digests = []
+    for version in "1", "2":
+        (folder := tmp_path / version).mkdir()
+        (folder / "helpers.py").write_text(f"def scale(x):\n    return {version} * x\n")
+        if is_installed:
+            (folder / "helpers-1.dist-info").mkdir()
+            (folder / "helpers-1.dist-info" / "METADATA").write_text("Name: helpers\n")
+            (folder / "helpers-1.dist-info" / "RECORD").write_text("helpers.py,,\n")
+        monkeypatch.syspath_prepend(folder)
+        names = {"__name__": "__main__"}
+        exec("from helpers import scale\ndef loss(x): return scale(x)", names)
+        digests.append(code_digest(names["loss"]))
+        del sys.modules["helpers"]
+    assert (digests[0] == digests[1]) == is_installed

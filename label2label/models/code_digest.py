@@ -10,7 +10,9 @@ import inspect
 import sys
 import sysconfig
 from dataclasses import is_dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from importlib.metadata import distributions
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -19,10 +21,24 @@ from pydantic import BaseModel
 from ..files import fingerprint
 from .source_code import codes_in, describe_code, globals_read_by
 
-# %% ../../nbs/lib/models/code_digest.ipynb #b12512eb
+# %% ../../nbs/lib/models/code_digest.ipynb #13173085
 _LIBRARY_FOLDERS = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
+@cache
+def _installed_files(folder: str) -> set[Path]:
+    """The files that an installer has put in `folder`. An editable package has no such record."""
+    installed = [each for each in distributions(path=[folder]) if each.read_text("RECORD")]
+    return {Path(folder, file) for each in installed for file in each.files or ()}
+
+
+def _is_library(file: str) -> bool:
+    if file.startswith(_LIBRARY_FOLDERS):
+        return True
+    folders = [folder for folder in sys.path if folder and file.startswith(folder)]
+    return any(Path(file) in _installed_files(folder) for folder in folders)
+
+# %% ../../nbs/lib/models/code_digest.ipynb #b12512eb
 class _Walk:
     """Describes a head and all the code that it reaches, as nested lists."""
 
@@ -37,7 +53,7 @@ class _Walk:
         if package in sys.stdlib_module_names and package != "__main__":
             return False
         file = getattr(sys.modules.get(module), "__file__", None) or ""
-        return package == self.package or not file.startswith(_LIBRARY_FOLDERS)
+        return package == self.package or not _is_library(file)
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str | int | float | None):
