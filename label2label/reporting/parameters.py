@@ -24,7 +24,7 @@ _COUNT = PositiveInt | None, "a whole number of at least 1"
 _MAPPING = dict[str, Any] | Json[dict[str, Any]] | None, 'a mapping in JSON, such as {"epochs": 2}'
 _COUNTS = list[PositiveInt] | Json[list[PositiveInt]] | None, "a list of whole numbers, like [4, 8]"
 _ROWS = list[str] | dict[str, Any] | Json[list[str] | dict[str, Any]]
-_FLAGS = "pilot from_records train_missing photos keep_copies use_predictions positives_only"
+_FLAGS = "pilot from_records train_missing photos wide keep_copies use_predictions positives_only"
 _TYPES: dict[str, tuple[Any, str]] = {
     "rows": (_ROWS, 'a list such as ["aqn", "mine=label2label mask_ratio=0.3"]'),
     "seeds": (PositiveInt | list[int] | Json[list[int]] | None, "a whole number of at least 1"),
