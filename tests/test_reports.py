@@ -209,9 +209,12 @@ def test_the_readmes_findings_are_those_of_the_reports():
     main_claims = Tables(ROOT / "reports/index.html").tables[:2]
     assert rows == [[cell[0] for cell in row] for table in main_claims for row in table[1:]]
 
-    def cell(report, table, row, column):
+    def lines_of(report, table):
         (path,) = (ROOT / "reports").glob(f"{report}_*.json")  # held to the records above
-        lines = json.loads(path.read_text())["tables"][table]
+        return json.loads(path.read_text())["tables"][table]
+
+    def cell(report, table, row, column):
+        lines = lines_of(report, table)
         line = next(line for line in lines if next(iter(line.values())).startswith(row))
         return next(value for name, value in line.items() if name.startswith(column))
 
@@ -223,6 +226,7 @@ def test_the_readmes_findings_are_those_of_the_reports():
         cell("clothing/mobile/04", "table_3", "Label2Label", "Published"),
         cell("lfwa/best/06", "logit_norm", "BatchNorm on the IC-MLM", "Ours"),
         cell("lfwa/best/06", "logit_norm", "BatchNorm on neither", "Ours"),
+        *(-line["Ours, gap"] for line in lines_of("corel5k/vgg/07", "sizes")[0:3:2]),
         cell("voc2007/cpu/07", "verdicts", "Ten attentions beat Logistic", "Ours, gap"),
     ]
     one_place = [
