@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 
 import nbformat
 import pytest
-from support import ROOT, command, tool
+from support import ROOT, command, tool, without
 
 import label2label
 from label2label.reporting.execute import report_notebooks, with_outputs
@@ -251,3 +251,7 @@ def test_a_report_from_records_claims_no_more_seeds_than_there_are(tmp_path):
     label2label.report("03", dataset="lfwa", seeds=5, from_records=True, out=tmp_path)
     (path,) = tmp_path.glob("lfwa/best/*.json")
     assert json.loads(path.read_text())["seeds"] == 3
+
+
+def test_only_the_notebook_pays_for_importing_torch():
+    tool("python", "-c", without("torch") + "import label2label.reporting.execute")

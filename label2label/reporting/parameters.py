@@ -15,8 +15,8 @@ from typing import Any
 from pydantic import Json, PositiveInt, TypeAdapter, ValidationError
 
 from ..errors import NeedsOptions, UserError, unknown
-from ..experiments.study import STUDY_OPTIONS
 from ..files import assets, read_json
+from ..runs.request import STUDY_OPTIONS
 
 # %% ../../nbs/lib/reporting/parameters.ipynb #e2bc3658
 _FLAG = bool | None, "true or false"
