@@ -17,6 +17,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                             'label2label/analysis/alignment.py'),
                                                 'label2label.analysis.alignment.read_truth': ( 'lib/analysis/alignment.html#read_truth',
                                                                                                'label2label/analysis/alignment.py'),
+                                                'label2label.analysis.alignment.run_or_file': ( 'lib/analysis/alignment.html#run_or_file',
+                                                                                                'label2label/analysis/alignment.py'),
                                                 'label2label.analysis.alignment.with_true_split': ( 'lib/analysis/alignment.html#with_true_split',
                                                                                                     'label2label/analysis/alignment.py')},
             'label2label.analysis.compare': { 'label2label.analysis.compare._agreed_truth': ( 'lib/analysis/compare.html#_agreed_truth',

@@ -249,7 +249,7 @@ def export(
 
 # %% ../nbs/lib/api.ipynb #117fa497
 def evaluate(
-    scores: "Labels | None" = None,
+    scores: "Run | Labels | None" = None,
     labels: "Labels | None" = None,
     *,
     kind: Kind = "probability",
@@ -263,18 +263,25 @@ def evaluate(
     """Compute the metrics of `scores` against `labels`; "per_label" has those of each label.
 
     `kind` is never guessed. `run` says which images are in a `split`; its stored test scores and
-    its labels are the defaults for the first two. With `threshold`, labels are predicted as
-    `predict` would tag them, and not at one half.
+    its labels are the defaults for the first two. A run may also be given as `scores`. With
+    `threshold`, labels are predicted as `predict` would tag them, and not at one half.
 
     Args:
         top_k: Each K at which to measure precision, recall and F1.
         unknown: In a file with both 0 and -1, which of them means unknown.
     """
+    from label2label.analysis.alignment import run_or_file
     from label2label.analysis.evaluate import evaluate_files
     from label2label.runs.folder import RunFolder
 
     folder = RunFolder(folder_of_run(run)) if run else None
-    return evaluate_files(scores, labels, kind, split, top_k, unknown, folder, threshold, **columns)
+    given = None if scores is None else run_or_file(scores)
+    if isinstance(given, RunFolder):
+        if folder:
+            raise UserError("Give the run once: in place of the scores, or as `run`.")
+        folder = given
+        given = None
+    return evaluate_files(given, labels, kind, split, top_k, unknown, folder, threshold, **columns)
 
 
 def compare(

@@ -230,3 +230,11 @@ def test_continuing_takes_a_share_of_the_steps_and_refuses_another_shape(run, sh
     assert later.record["history"]["step"] == 14 and "new" in label2label.load(later).labels
     with pytest.raises(UserError, match="another architecture"):
         label2label.train(table, images=toy.root, init=run, settings={"width": 16})
+
+
+def test_evaluate_takes_a_run_as_the_command_does():
+    run = label2label.train("toy", method="fc", profile="smoke")
+    for given in run, run.folder, str(run.folder):
+        assert label2label.evaluate(given)["error"] == run.metrics["error"]
+    with pytest.raises(label2label.UserError, match="Give the run once"):
+        label2label.evaluate(run, run=run)

@@ -9,7 +9,6 @@ __all__ = ['pair_scores', 'compare_scores']
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from label2label.analysis.alignment import (
     choices_of,
     part_of,
     read_truth,
+    run_or_file,
 )
 from .evaluate import check_request
 from ..data.image_names import NameIndex
@@ -150,8 +150,7 @@ def _two_runs(
 # %% ../../nbs/lib/analysis/compare.ipynb #8f7f9e4b
 def _scored(given: "RunFolder | Labels", kind: Kind) -> tuple[Scored, bool]:
     """The scores, and whether they are a run's stored ones."""
-    if isinstance(given, str | Path) and Path(given).is_dir():
-        given = RunFolder(Path(given))
+    given = run_or_file(given)
     if isinstance(given, RunFolder):
         return Scored.of_run(given), True
     return Scored.of_file(given, kind), False
