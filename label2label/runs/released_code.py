@@ -22,7 +22,7 @@ RELEASED_CODE: dict[str, str] = {
     "query2label": "aee9166102120fd4",
     "lesa": "077fd39b26379385331bacc45156a72f",
     "attention_per_label": "befec7de6cd6dae7",
-    "attention_per_cluster": "d8a00208548ad1d2",
+    "attention_per_cluster": "d11c1133d9b10c1b",
     "warp": "a0b9a188f609e3e9",
     "wsabie": "6a32ef8be04c1f5f",
     "fast0tag": "63329b4520aae09f",
