@@ -50,6 +50,10 @@ def rank(report: Summary) -> tuple[int, int]:
     return strength(report["profile"]), datasets.index(report["dataset"])
 
 
+def _timings_name(line: dict[str, Any]) -> str:
+    return f"{line.get('Device', '')} timings on random inputs".strip()
+
+
 def _cells(report: Summary) -> list[dict[str, Any]]:
     gaps = {claim: gap for claim, gap in report.get("gaps", {}).items() if gap["seeds"] > 1}
     is_cost = report["notebook"].startswith("09")  # its inputs are random, whatever the data set
@@ -57,7 +61,9 @@ def _cells(report: Summary) -> list[dict[str, Any]]:
         {
             "Paper": _paper(report),
             "Claim": line["Claim"],
-            "Column": "Timings on random inputs" if is_cost else column_name(report),
+            "Column": _timings_name(line) if is_cost else column_name(report),
+            # One seed settles nothing, and a GPU's times are mostly those of starting its kernels.
+            "Is weak": line.get("Seeds") == 1 or line.get("Device") == "GPU",
             "Data set": report["dataset"],
             "Profile": report["profile"],
             "Verdict": line["Verdict"],
@@ -129,7 +135,7 @@ def main_claims(board: pd.DataFrame, paper: str) -> list[dict[str, Any]]:
     for claim in _PAPERS[paper]["main_claims"]:
         cells = board[(board["Claim"] == claim) & board["Gap"].notna()].to_dict("records")
         if cells:
-            first, *others = cells
+            first, *others = sorted(cells, key=lambda cell: cell["Is weak"])
             published = signed(first["Published"]) or "none"
             first["published"] = published + " *" * (DIRECTION_ONLY in first["Basis"])
             first["interval"] = f"{signed(first['From'])} to {signed(first['To'])}"
