@@ -13,6 +13,7 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         os.environ["LABEL2LABEL_RUNS"] = os.environ.get("LABEL2LABEL_TEST_RUNS", _SCRATCH)
     os.environ["OMP_NUM_THREADS"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")  # the tests' tolerances are those of a CPU
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start Python a hundred times
 
 

@@ -147,7 +147,7 @@ def check_export(method, profile, settings, folder):
     assert [path.name for path in folder.iterdir()] == ["model.onnx"]
     pixels = (torch.rand(15, 1, 1, 3) * torch.randint(256, (15, *spec.recipe.size, 3))).byte()
     with torch.no_grad():
-        plain = network(pixels.permute(0, 3, 1, 2))["final"].numpy()
+        plain = network.cpu()(pixels.permute(0, 3, 1, 2))["final"].numpy()
     plain = expit(plain) if model.kind == "probability" else plain
     for runtime in RUNTIMES:
         session = label2label.load(folder / "model.onnx", runtime=runtime).session

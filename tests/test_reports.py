@@ -226,6 +226,13 @@ def test_the_readmes_findings_are_those_of_the_reports():
         cell("clothing/mobile/04", "table_3", "Label2Label", "Published"),
         cell("lfwa/best/06", "logit_norm", "BatchNorm on the IC-MLM", "Ours"),
         cell("lfwa/best/06", "logit_norm", "BatchNorm on neither", "Ours"),
+        *(abs(line["Ours, gap"]) for line in lines_of("lfwa/best/04", "widths")[1:]),
+        *(
+            cell("lfwa/paper/04", "heads", row, column)
+            for column in ("Ours", "Published")
+            for row in ("Label2Label", "AQN")
+        ),
+        cell("lfwa/paper/04", "verdicts", "Label2Label beats the AQN", "Ours, A"),
         *(-line["Ours, gap"] for line in lines_of("corel5k/vgg/07", "sizes")[0:3:2]),
         cell("voc2007/cpu/07", "verdicts", "Ten attentions beat Logistic", "Ours, gap"),
     ]

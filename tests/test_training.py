@@ -166,7 +166,7 @@ def test_bf16_prediction_barely_moves_the_lfwa_error(real_data):
     assert full != half and abs(full["error"] - half["error"]) <= 0.05
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU in CUDA_VISIBLE_DEVICES")
 def test_cuda_agrees_with_the_cpu(toy):
     from label2label.training.scoring import images_for, score
 

@@ -27,6 +27,7 @@ from .complexity import cost_measurements
 from .records import measurement_path
 from ..files import assets, write_json
 from ..fitting.runner import get_run
+from ..int8 import use_floating_point
 from ..models.registry import METHODS
 from ..models.running import predict_batches, training_copy
 from ..progress import say
@@ -107,6 +108,8 @@ def check_default(toy: LabelTable, settings: dict[str, Any]) -> None:
     spec = specify("toy", "label2label", "transfer", 0, {"steps": 4} | settings)
     run = get_run(spec, toy)
     network = run.load_network()[0]
+    if torch.cuda.is_available():
+        use_floating_point(network)
     batches = pixel_batches(toy.paths(toy.rows("test")), spec.recipe.framing)
     on_cpu = torch.cat([each["final"] for each in predict_batches(network, batches)])
     stored = torch.from_numpy(run.scores()["final"][:])

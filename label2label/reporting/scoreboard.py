@@ -118,12 +118,15 @@ def _remedy(line: dict[str, Any]) -> str:
         return ""
     gap = Gap(line["Gap"], line["From"], line["To"], seeds=0)
     times = evidence_needed(gap, [0, published])
-    if times <= 1:
-        excluded = "zero" if gap.low * gap.high > 0 else "the published gap"
-        return f"Its 95 % interval does exclude {excluded}."
-    return (
-        f"To exclude zero or the published gap: about {times:.1f} times the seeds and test images."
-    )
+    amount = "about {:.1f} times the seeds and test images."
+    if times > 1:
+        return f"To exclude zero or the published gap: {amount.format(times)}"
+    if gap.low * gap.high > 0:
+        return "Its 95 % interval does exclude zero."
+    text = "Its 95 % interval excludes the published gap."
+    if gap.mean:
+        text += f" To exclude zero too: {amount.format(evidence_needed(gap, [0]))}"
+    return text
 
 
 def main_claims(board: pd.DataFrame, paper: str) -> list[dict[str, Any]]:
