@@ -76,7 +76,7 @@ VERDICT_RULES = (
     "is reversed. Otherwise, or with one seed, it is inconclusive. Where the gap was published for "
     "other data, only its direction is tested. That something does not help replicates if a gain "
     "of 0.1 is ruled out. A comparison that changes two things at once is confounded. p is that of "
-    "the verdict, before any correction. Each verdict is about our recipe, and not the paper's."
+    "the verdict, before any correction. Each verdict is about the recipe that we ran."
 )
 
 
