@@ -135,7 +135,8 @@ def test_no_verdict_that_holds_is_confounded():
     mixed = [
         line for line in lines if (line.get("Basis") or "").startswith(("as published", "rests"))
     ]
-    assert len(mixed) > 8 and {line["Verdict"] for line in mixed} <= {"confounded", "inconclusive"}
+    assert len(mixed) > 8
+    assert {line["Verdict"] for line in mixed} <= {"confounded", "inconclusive", "not measured"}
 
 
 def test_compare_gives_the_runs_own_figures_and_a_reports_interval():

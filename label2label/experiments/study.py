@@ -30,7 +30,7 @@ from ..jobs import has_cuda, is_local
 from ..progress import say
 from ..runs.profiles import default_profile
 from ..runs.record import Record
-from ..runs.request import STUDY_OPTIONS, TrainRequest
+from ..runs.request import TrainRequest, study_options
 from ..runs.run import Run
 from ..runs.settings import Recipe, Runtime
 from ..runs.spec import RunSpec
@@ -47,7 +47,7 @@ def _request_for(dataset: Labels, options: dict[str, Any]) -> TrainRequest:
         raise UserError("A report sets score_test itself. For tuning, use the report 10_search.")
     # A notebook's `settings` may also hold options, such as where the images are.
     is_setting = {*Recipe.model_fields, *Runtime.model_fields}.__contains__
-    moved = [name for name in settings if name in STUDY_OPTIONS and not is_setting(name)]
+    moved = [name for name in settings if name in study_options() and not is_setting(name)]
     options = options | {name: settings.pop(name) for name in moved} | {"settings": settings}
     request = TrainRequest.of(dataset, **options)
     if request.profile or request.init or request.teacher:

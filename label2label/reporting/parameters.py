@@ -16,7 +16,7 @@ from pydantic import Json, PositiveInt, TypeAdapter, ValidationError
 
 from ..errors import NeedsOptions, UserError, unknown
 from ..files import assets, read_json
-from ..runs.request import STUDY_OPTIONS
+from ..runs.request import study_options
 
 # %% ../../nbs/lib/reporting/parameters.ipynb #e2bc3658
 _FLAG = bool | None, "true or false"
@@ -35,7 +35,7 @@ _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("label_counts", "grid_sides"), _COUNTS),
 }
 _PATHS = ("dataset", "out", "images", "init", "teacher")  # papermill reads 2027 as a number
-SHARED = ["dataset", "seeds", "from_records", "train_missing", "out", *STUDY_OPTIONS]
+SHARED = ["dataset", "seeds", "from_records", "train_missing", "out", *study_options()]
 EXECUTED = "PAPERMILL_OUTPUT_PATH"
 
 
