@@ -255,7 +255,9 @@ def test_the_readmes_findings_are_those_of_the_reports():
 
 
 def test_a_report_from_records_claims_no_more_seeds_than_there_are(tmp_path):
-    label2label.report("03", dataset="lfwa", seeds=5, from_records=True, out=tmp_path)
+    label2label.report(
+        "03", dataset="lfwa", profile="best", seeds=5, from_records=True, out=tmp_path
+    )
     (path,) = tmp_path.glob("lfwa/best/*.json")
     assert json.loads(path.read_text())["seeds"] == 3
 
