@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from scipy.special import ndtri
 
 from ..data.manifests import read_manifest
 from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png
@@ -111,18 +112,20 @@ def scoreboard(reports: Sequence[Summary]) -> pd.DataFrame:
     return board.assign(words=board["Verdict"] + marks, gap=board["Gap"].map(signed))
 
 
-def _remedy(line: dict[str, Any]) -> str:
-    """How much more evidence would tell no gap from the published one."""
+def _remedy(line: dict[str, Any], n_tested: int) -> str:
+    """How much more evidence would settle a claim that is one of `n_tested`."""
     published = line["Published"]
     if pd.isna(line["To"]) or pd.isna(published) or not published:
         return ""
     gap = Gap(line["Gap"], line["From"], line["To"], seeds=0)
     times = evidence_needed(gap, [0, published])
     amount = "about {:.1f} times the seeds and test images."
+    if line["p"] < 1:  # it had a verdict before the correction
+        for_holm = (ndtri(0.025 / n_tested) / ndtri(line["p"] / 2)) ** 2
+        text = "Its 95 % interval gives a verdict. To survive Holm's correction"
+        return f"{text}: {amount.format(for_holm)}"
     if times > 1:
         return f"To exclude zero or the published gap: {amount.format(times)}"
-    if gap.low * gap.high > 0:
-        return "Its 95 % interval does exclude zero."
     text = "Its 95 % interval excludes the published gap."
     if gap.mean:
         text += f" To exclude zero too: {amount.format(evidence_needed(gap, [0]))}"
@@ -146,7 +149,7 @@ def main_claims(board: pd.DataFrame, paper: str) -> list[dict[str, Any]]:
     tested = [line for line in lines if pd.notna(line["p"])]
     for line, survives in zip(tested, survive_holm([line["p"] for line in tested]), strict=True):
         line["Verdict"] = line["Verdict"] if survives else INCONCLUSIVE
-        line["remedy"] = _remedy(line) if line["Verdict"] == INCONCLUSIVE else ""
+        line["remedy"] = _remedy(line, len(tested)) if line["Verdict"] == INCONCLUSIVE else ""
     return lines
 
 # %% ../../nbs/lib/reporting/scoreboard.ipynb #a868852c
