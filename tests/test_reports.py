@@ -183,6 +183,9 @@ def test_every_verdict_on_the_scoreboard_follows_from_the_page_that_it_links_to(
             verdicts, *others = pages[ROOT / "reports" / index.links[id(cell)]]
             row = next(row for row in verdicts if row[0][0] == claim[0])
             line, note = dict(zip((h[0] for h in verdicts[0]), row, strict=True)), row[0][1]
+            if cell[0] == "not measured":
+                assert line["Verdict"] == ["not measured"] and line["Seeds"] == ["0"]
+                continue
             a, b = number(line["Ours, A"]), number(line["Ours, B"])
             word = cell[0].rstrip(" †*")
             assert line["Verdict"] == [word] and word in WORDS | {"confounded"}
