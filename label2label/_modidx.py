@@ -1398,6 +1398,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                             'label2label/evaluation/thresholds.py')},
             'label2label.evaluation.verdicts': { 'label2label.evaluation.verdicts.Verdict': ( 'lib/evaluation/verdicts.html#verdict',
                                                                                               'label2label/evaluation/verdicts.py'),
+                                                 'label2label.evaluation.verdicts.evidence_for_holm': ( 'lib/evaluation/verdicts.html#evidence_for_holm',
+                                                                                                        'label2label/evaluation/verdicts.py'),
                                                  'label2label.evaluation.verdicts.evidence_needed': ( 'lib/evaluation/verdicts.html#evidence_needed',
                                                                                                       'label2label/evaluation/verdicts.py'),
                                                  'label2label.evaluation.verdicts.judge_gain': ( 'lib/evaluation/verdicts.html#judge_gain',

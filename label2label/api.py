@@ -270,18 +270,11 @@ def evaluate(
         top_k: Each K at which to measure precision, recall and F1.
         unknown: In a file with both 0 and -1, which of them means unknown.
     """
-    from label2label.analysis.alignment import run_or_file
     from label2label.analysis.evaluate import evaluate_files
     from label2label.runs.folder import RunFolder
 
     folder = RunFolder(folder_of_run(run)) if run else None
-    given = None if scores is None else run_or_file(scores)
-    if isinstance(given, RunFolder):
-        if folder:
-            raise UserError("Give the run once: in place of the scores, or as `run`.")
-        folder = given
-        given = None
-    return evaluate_files(given, labels, kind, split, top_k, unknown, folder, threshold, **columns)
+    return evaluate_files(scores, labels, kind, split, top_k, unknown, folder, threshold, **columns)
 
 
 def compare(

@@ -19,6 +19,7 @@ from label2label.analysis.alignment import (
     choices_of,
     part_of,
     read_truth,
+    run_or_file,
 )
 from ..data.checks import groups_in_several_splits, label_warnings
 from ..data.labels.options import Labels
@@ -100,7 +101,7 @@ def _at_thresholds(
 
 # %% ../../nbs/lib/analysis/evaluate.ipynb #c3eb6787
 def evaluate_files(
-    scores: "Labels | None",
+    scores: "RunFolder | Labels | None",
     labels: "Labels | None",
     kind: Kind,
     split: str | None,
@@ -117,6 +118,12 @@ def evaluate_files(
         unknown_value: In a file with both 0 and -1, which of them means unknown.
     """
     top_k = check_request(kind, top_k)
+    scores = None if scores is None else run_or_file(scores)
+    if isinstance(scores, RunFolder):
+        if run:
+            raise UserError("Give the run once: in place of the scores, or as `run`.")
+        run = scores
+        scores = None
     if scores is not None:
         said = Scored.of_file(scores, kind, run)
     elif run:

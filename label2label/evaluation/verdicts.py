@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['REPLICATES', 'SMALLER', 'RULED_OUT', 'REVERSED', 'INCONCLUSIVE', 'DIRECTION_ONLY', 'NEGLIGIBLE', 'Verdict',
-           'judge_gain', 'judge_no_loss', 'what_would_settle', 'evidence_needed', 'survive_holm']
+           'judge_gain', 'judge_no_loss', 'what_would_settle', 'evidence_needed', 'survive_holm', 'evidence_for_holm']
 
 # %% ../../nbs/lib/evaluation/verdicts.ipynb #3c096dda
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from .intervals import Gap, half_width
 
@@ -80,3 +81,10 @@ def survive_holm(p_values: Sequence[float], level: float = 0.05) -> np.ndarray:
     survives = np.zeros(len(order), bool)
     survives[order] = np.logical_and.accumulate(passes)
     return survives
+
+# %% ../../nbs/lib/evaluation/verdicts.ipynb #71837001
+def evidence_for_holm(p_value: float, n_tested: int, level: float = 0.05) -> float:
+    """How many times the seeds and test images would bring `p_value` to `level / n_tested`."""
+    needed = ndtri(level / n_tested / 2)
+    reached = ndtri(p_value / 2)
+    return float((needed / reached) ** 2)

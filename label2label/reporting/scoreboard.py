@@ -12,7 +12,6 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from scipy.special import ndtri
 
 from ..data.manifests import read_manifest
 from ..drawing.style import GREY, OURS, PUBLISHED, styled, to_png
@@ -20,6 +19,7 @@ from ..evaluation.intervals import Gap, mean_of_gaps
 from label2label.evaluation.verdicts import (
     DIRECTION_ONLY,
     INCONCLUSIVE,
+    evidence_for_holm,
     evidence_needed,
     judge_gain,
     survive_holm,
@@ -121,7 +121,7 @@ def _remedy(line: dict[str, Any], n_tested: int) -> str:
     times = evidence_needed(gap, [0, published])
     amount = "about {:.1f} times the seeds and test images."
     if line["p"] < 1:  # it had a verdict before the correction
-        for_holm = (ndtri(0.025 / n_tested) / ndtri(line["p"] / 2)) ** 2
+        for_holm = evidence_for_holm(line["p"], n_tested)
         text = "Its 95 % interval gives a verdict. To survive Holm's correction"
         return f"{text}: {amount.format(for_holm)}"
     if times > 1:
