@@ -2,10 +2,45 @@
 
 import numpy as np
 import pytest
+import torch
 
 import label2label
-from label2label.inference.onnx.runtimes import RUNTIMES
-from label2label.int8 import use_floating_point
+from label2label.inference.onnx.runtimes import RUNTIMES, open_session
+from label2label.int8 import AFTER_GELU, MIDDLE, Int8Linear, use_floating_point
+
+
+def hardest_layer(inputs, zero):
+    """Weights that are all near their row's largest, of either sign, with some lone large ones."""
+    torch.manual_seed(0)
+    exact = torch.nn.Linear(inputs, 48).requires_grad_(False)
+    exact.weight[:16] = torch.randn(16, inputs).sign()
+    exact.weight[16:32] = 0.0
+    exact.weight[16:24, ::2] = 1.0  # these overflow if a kernel pairs any others than neighbours
+    exact.weight[24:32, 1::2] = -1.0
+    return Int8Linear(inputs, 48, zero=zero).take(exact).eval()
+
+
+def in_double_precision(layer, tokens):
+    weight = layer.weight.double() * layer.scale[:, None]
+    return tokens.double() @ weight.T + layer.bias
+
+
+@pytest.mark.parametrize("zero", [MIDDLE, AFTER_GELU])
+@pytest.mark.parametrize("count, inputs", [(1, 64), (3, 67), (130, 768)])
+def test_the_largest_inputs_overflow_no_sum(count, inputs, zero):
+    layer = hardest_layer(inputs, zero)
+    ones = torch.ones(count, inputs)
+    assert layer.weight.abs().max() == 127
+    np.testing.assert_allclose(layer(ones), in_double_precision(layer, ones), atol=1e-3)
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_nor_do_they_overflow_in_an_exported_layer(runtime, tmp_path):
+    layer = hardest_layer(768, AFTER_GELU)
+    ones = torch.ones(1, 20, 768)
+    torch.onnx.export(layer, (ones,), tmp_path / "layer.onnx", verbose=False)
+    exported = open_session(tmp_path / "layer.onnx", runtime)(ones.numpy())
+    np.testing.assert_allclose(exported, in_double_precision(layer, ones), atol=1e-3)
 
 
 @pytest.fixture(scope="module")

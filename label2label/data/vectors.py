@@ -157,6 +157,7 @@ def label_vectors(names: tuple[str, ...], source: str) -> np.ndarray:
 # %% ../../nbs/lib/data/vectors.ipynb #3b79c33f
 _CAPTION = "a photo of a {}."
 _BATCH = 16
+_CACHE_REVISION = 2  # raise it when a change of the arithmetic changes the vectors
 # Everyday things, against which `models/tagger` weighs a name. A run keeps its own copy.
 _EVERYDAY = """
     ground land grass tree building wall sky lake water river sea railway road rock mountain cloud
@@ -188,6 +189,9 @@ def _encode(name: str, captions: Sequence[str], int8: bool) -> np.ndarray:
         cut = [max(0, len(tokens) - most) for tokens in tokenizer(list(captions)).input_ids]
     if int8:
         round_layers(model.encoder)
+    # Only the last token is read, so the last feed-forward network need not see the others.
+    last_block = model.encoder.layers[-1]
+    last_block.mlp.register_forward_pre_hook(lambda _, inputs: inputs[0][:, -1:])
     padding = {"padding": "max_length", "max_length": most}
     tokens = tokenizer(list(captions), truncation=True, return_tensors="pt", **padding).input_ids
     with torch.no_grad():
@@ -199,7 +203,7 @@ def _encode(name: str, captions: Sequence[str], int8: bool) -> np.ndarray:
 def text_vectors(source: str, phrases: Sequence[str]) -> np.ndarray:
     """The vectors (n, d) of `phrases`, by the model `source`."""
     name = source.removesuffix("@int8")
-    folder = cache_folder() / "names" / fingerprint([source, revision_of(name)])
+    folder = cache_folder() / "names" / fingerprint([source, revision_of(name), _CACHE_REVISION])
     files = {phrase: folder / fingerprint(_CAPTION.format(phrase)) for phrase in phrases}
     cached = {phrase: read_cached(file) for phrase, file in files.items()}
     found = {phrase: entry for phrase, entry in cached.items() if entry}

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..errors import UserError
-from ..int8 import Int8Linear
+from ..int8 import AFTER_GELU, Int8Linear
 from .attention import Attention
 from .layer_summary import middle_indices
 from .transformers_backbone import HubBackbone
@@ -24,11 +24,11 @@ from .transformers_backbone import HubBackbone
 Config = dict[str, Any]  # as `transformers` stores it
 
 
-def _mlp(config: Config, rounds_input: bool = True) -> nn.Sequential:
+def _mlp(config: Config, products: int) -> nn.Sequential:
     width = config["hidden_size"]
     hidden = config["intermediate_size"]
-    first = Int8Linear(width, hidden, rounds_input)
-    second = Int8Linear(hidden, width, rounds_input)
+    first = Int8Linear(width, hidden, products)
+    second = Int8Linear(hidden, width, products, AFTER_GELU)
     return nn.Sequential(OrderedDict(fc1=first, activation=nn.GELU(), fc2=second))
 
 
@@ -37,7 +37,7 @@ def _norm(config: Config) -> nn.LayerNorm:
 
 
 class _Block(nn.Module):
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, is_first: bool) -> None:
         super().__init__()
         width = config["hidden_size"]
         self.heads = config["num_attention_heads"]
@@ -45,7 +45,7 @@ class _Block(nn.Module):
         self.qkv = Int8Linear(width, 3 * width)
         self.out_proj = Int8Linear(width, width)
         self.layer_norm2 = _norm(config)
-        self.mlp: Any = _mlp(config)
+        self.mlp: Any = _mlp(config, products=2 if is_first else 1)
 
     def forward(self, tokens: Tensor) -> Tensor:
         projected = self.qkv(self.layer_norm1(tokens)).unflatten(2, (3, self.heads, -1))
@@ -63,7 +63,7 @@ class _PoolingHead(nn.Module):
         self.probe = nn.Parameter(torch.zeros(1, 1, width))
         self.attention = Attention(width, config["num_attention_heads"])
         self.layernorm = _norm(config)
-        self.mlp: Any = _mlp(config, rounds_input=False)
+        self.mlp: Any = _mlp(config, products=0)
 
     def forward(self, tokens: Tensor) -> Tensor:
         query = self.probe.expand(tokens.shape[0], -1, -1)
@@ -84,7 +84,8 @@ class RoundedSiglip(nn.Module):
         self.patch_weight = nn.Parameter(torch.zeros(width, 3, side, side))
         self.patch_bias = nn.Parameter(torch.zeros(width))
         self.positions = nn.Parameter(torch.zeros((config["image_size"] // side) ** 2, width))
-        self.blocks: Any = nn.ModuleList(_Block(config) for _ in range(config["num_hidden_layers"]))
+        depth = config["num_hidden_layers"]
+        self.blocks: Any = nn.ModuleList(_Block(config, index == 0) for index in range(depth))
         self.post_layernorm = _norm(config)
         self.head = _PoolingHead(config)
 
