@@ -189,6 +189,14 @@ def test_the_manuals_example_needs_no_torch(run, toy, tmp_path):
     np.testing.assert_allclose(json.loads(done.stdout.splitlines()[-1]), expected, atol=1e-3)
 
 
+def test_an_exported_file_starts_without_the_slow_imports(run, toy, tmp_path):
+    label2label.export(run, tmp_path / "model.onnx")
+    program = without("torch", "onnx", "scipy.special", "scipy.sparse")
+    program += "from label2label.cli import main; main()"
+    done = tool("python", "-c", program, "predict", tmp_path / "model.onnx", toy.paths()[0])
+    assert toy.paths()[0].name in done.stdout
+
+
 @pytest.mark.filterwarnings("ignore:Some images")
 def test_the_snippet_reads_odd_images_as_predict_does(toy, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

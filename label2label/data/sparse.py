@@ -13,8 +13,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy  # it loads its parts on first use, which keeps the start quick
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 # %% ../../nbs/lib/data/sparse.ipynb #1817f176
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Sparse:
     """An (N, M) matrix that stores only the entries that differ from `fill`, which need not be
     0."""
 
-    stored: sparse.csr_array
+    stored: "scipy.sparse.csr_array"
     fill: float
 
     @classmethod
@@ -30,7 +30,7 @@ class Sparse:
         cls, rows: Any, columns: Any, values: ArrayLike, shape: tuple[int, int], fill: float
     ) -> "Sparse":
         """Build the matrix from the rows, columns and values of distinct entries."""
-        return cls(sparse.csr_array((values, (rows, columns)), shape=shape), fill)
+        return cls(scipy.sparse.csr_array((values, (rows, columns)), shape=shape), fill)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -12,7 +12,7 @@ import heapq
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from .sparse import Cells, Sparse, select
 
@@ -49,11 +49,11 @@ def complete_split(stated: np.ndarray, groups: np.ndarray, values: Cells) -> np.
     return split
 
 
-def _labels_of_groups(values: Cells, group_of: np.ndarray) -> sparse.csr_array:
+def _labels_of_groups(values: Cells, group_of: np.ndarray) -> "scipy.sparse.csr_array":
     """Whether each group (G, M) has a positive of each label."""
     rows, labels = ((values.stored if isinstance(values, Sparse) else values) == 1).nonzero()
     shape = group_of.max() + 1, values.shape[1]
-    return sparse.csr_array((np.ones(len(rows), bool), (group_of[rows], labels)), shape=shape)
+    return scipy.sparse.csr_array((np.ones(len(rows), bool), (group_of[rows], labels)), shape=shape)
 
 
 def cover_labels(
@@ -73,7 +73,7 @@ def cover_labels(
     in_turn = np.argsort(draws)
     spares = {part: iter(in_turn[part_of[in_turn] == part]) for part in parts}
 
-    def row_of(matrix: sparse.csr_array, row: int | np.integer) -> np.ndarray:
+    def row_of(matrix: "scipy.sparse.csr_array", row: int | np.integer) -> np.ndarray:
         return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
     def can_leave(group: int) -> bool:
@@ -103,10 +103,10 @@ def join_groups(groups: np.ndarray, pictures: np.ndarray) -> np.ndarray:
     names, group_of = np.unique(groups, return_inverse=True)
     _, first_rows, picture_of = np.unique(pictures, return_index=True, return_inverse=True)
     group_of_first_copy = group_of[first_rows[picture_of]]
-    links = sparse.coo_array(
+    links = scipy.sparse.coo_array(
         (np.ones(len(groups)), (group_of, group_of_first_copy)), shape=(len(names), len(names))
     )
-    _, component_of = sparse.csgraph.connected_components(links, directed=False)
+    _, component_of = scipy.sparse.csgraph.connected_components(links, directed=False)
     _, first_members = np.unique(component_of, return_index=True)
     return names[first_members[component_of[group_of]]]
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import betaincinv, stdtridf, stdtrit
+import scipy
 
 # %% ../../nbs/lib/evaluation/intervals.ipynb #90c8a8d6
 def without_each_block(measure: Callable[[np.ndarray], dict], block: np.ndarray) -> dict[str, list]:
@@ -30,7 +30,9 @@ Noise = Sequence[tuple[float, int]]
 
 def half_width(noise: Noise, level: float = 0.05) -> float:
     """Half the width of the interval that misses at most this `level` of the time."""
-    squares = [stdtrit(freedom, level / 2) ** 2 * part for part, freedom in noise if part > 0]
+    squares = [
+        scipy.special.stdtrit(freedom, level / 2) ** 2 * part for part, freedom in noise if part > 0
+    ]
     return float(np.sqrt(sum(squares)))
 
 
@@ -55,17 +57,17 @@ class Gap:
     def freedom(self) -> float:
         """The degrees of freedom of a t interval that is as wide."""
         variance = sum(part for part, _ in [*self.of_seeds, *self.of_images])
-        return float(stdtridf(0.975, (self.high - self.mean) / np.sqrt(variance)))
+        return float(scipy.special.stdtridf(0.975, (self.high - self.mean) / np.sqrt(variance)))
 
     def p_value(self, value: float) -> float:
         """The level at which the interval would just reach `value`."""
-        from scipy.optimize import brentq
-
         noise = [*self.of_seeds, *self.of_images]
         distance = abs(self.mean - value)
         if half_width(noise, _LEAST_LEVEL) <= distance:
             return _LEAST_LEVEL if distance else 1.0
-        return brentq(lambda level: half_width(noise, level) - distance, _LEAST_LEVEL, 1)
+        return scipy.optimize.brentq(
+            lambda level: half_width(noise, level) - distance, _LEAST_LEVEL, 1
+        )
 
 
 def paired_gap(gaps: np.ndarray, left_out: np.ndarray) -> Gap:
@@ -96,6 +98,6 @@ def precision_interval(ap: np.ndarray, n_positives: np.ndarray) -> tuple[np.ndar
     """The 95 % interval of each average precision `ap`, from 0 to 1, with its `n_positives`."""
     successes = ap * n_positives + 0.5
     failures = (1 - ap) * n_positives + 0.5
-    low = betaincinv(successes, failures, 0.025)
-    high = betaincinv(successes, failures, 0.975)
+    low = scipy.special.betaincinv(successes, failures, 0.025)
+    high = scipy.special.betaincinv(successes, failures, 0.975)
     return np.minimum(low, ap), np.maximum(high, ap)

@@ -9,7 +9,7 @@ __all__ = ['Objective', 'calibration', 'fit_thresholds', 'target_thresholds']
 from typing import Literal
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit
+import scipy
 
 # %% ../../nbs/lib/evaluation/thresholds.ipynb #d0e479bd
 Objective = Literal["f1", "balanced"]
@@ -26,7 +26,7 @@ def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np
     centre = z.mean()
     unit = float(z.std(0).mean()) or 1.0
     x = (z - centre) / unit
-    odds = logit(np.clip(frequencies, 1e-3, 1 - 1e-3))
+    odds = scipy.special.logit(np.clip(frequencies, 1e-3, 1 - 1e-3))
 
     def curve(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each label's slope and offset. A slope is positive, so a higher score never means
@@ -39,7 +39,7 @@ def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np
         slope, offset = curve(p)
         t = slope * x + offset
         weak = np.append([0.1] * 3, np.ones(2 * m))
-        wrong = (expit(t) - present) * known
+        wrong = (scipy.special.expit(t) - present) * known
         by_slope = (wrong * x).sum(0) * slope
         by_offset = wrong.sum(0)
         shared = [by_slope.sum(), by_offset.sum(), by_offset @ odds]
@@ -48,9 +48,8 @@ def calibration(z: np.ndarray, truth: np.ndarray, frequencies: np.ndarray) -> np
         return loss + weak @ p**2 / 2, gradient + weak * p
 
     bounds = [(-5, 5)] + [(-30, 30)] * (2 + 2 * m)
-    from scipy.optimize import minimize  # slow to import, and an exported file never needs it
-
-    slope, offset = curve(minimize(cost, np.zeros(3 + 2 * m), jac=True, bounds=bounds).x)
+    fitted = scipy.optimize.minimize(cost, np.zeros(3 + 2 * m), jac=True, bounds=bounds)
+    slope, offset = curve(fitted.x)
     return np.stack([slope / unit, offset - slope * centre / unit])
 
 # %% ../../nbs/lib/evaluation/thresholds.ipynb #78177a9a
@@ -62,13 +61,13 @@ def fit_thresholds(
     z = z[::step].astype(float)
     truth = truth[::step]
     slope, offset = calibration(z, truth, frequencies)
-    found = np.sort(expit(slope * z + offset), axis=0)[::-1].cumsum(0)
+    found = np.sort(scipy.special.expit(slope * z + offset), axis=0)[::-1].cumsum(0)
     best_f1 = (2 * found / (np.arange(1, len(z) + 1)[:, None] + found[-1])).max(0)
     # A label that was never present, or never absent, in training has nothing to trade.
     learned = (frequencies > 0) & (frequencies < 1)
     wanted: dict[Objective, np.ndarray] = {"f1": best_f1 / 2, "balanced": frequencies}
     return {
-        name: (logit(np.where(learned, q.clip(1e-6, 1 - 1e-6), 0.5)) - offset) / slope
+        name: (scipy.special.logit(np.where(learned, q.clip(1e-6, 1 - 1e-6), 0.5)) - offset) / slope
         for name, q in wanted.items()
     }
 
@@ -94,7 +93,7 @@ def target_thresholds(
         cuts = np.flatnonzero(scores > below)  # equal scores cannot be told apart
         k = right[cuts]
         n = cuts + 1 if metric == "precision" else right[-1]
-        passing = cuts[betaincinv(k + 0.5, n - k + 0.5, _RISK) >= target]
+        passing = cuts[scipy.special.betaincinv(k + 0.5, n - k + 0.5, _RISK) >= target]
         reached[j] = len(passing) > 0
         if reached[j] or metric == "recall":
             everything = cuts[k == right[-1]][0]

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from ..data.labels.cells import fits, number
 from ..data.labels.options import Columns
@@ -102,7 +102,9 @@ def fit_for_run(
             )
     else:
         found = fit_thresholds(*held_out)[name]  # type: ignore[index]
-    return (expit(found) if kind == "probability" else found.clip(max=_NEVER)).tolist()
+    return (
+        scipy.special.expit(found) if kind == "probability" else found.clip(max=_NEVER)
+    ).tolist()
 
 
 def resolve(

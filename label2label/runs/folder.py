@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from ..data.image_names import NameIndex
 from ..data.labels.options import Labels, Place
@@ -43,7 +43,7 @@ def _whole(arrays: dict[str, np.ndarray], name: str, labels: int, fill: float) -
     if name in arrays:
         return arrays[name]
     parts = tuple(arrays[f"{name}/{part}"] for part in _CSR)
-    return Sparse(csr_array(parts, (len(parts[2]) - 1, labels)), fill)
+    return Sparse(scipy.sparse.csr_array(parts, (len(parts[2]) - 1, labels)), fill)
 
 # %% ../../nbs/lib/runs/folder.ipynb #caf20b84
 class RunFiles:

@@ -28,7 +28,7 @@ RELEASED_CODE: dict[str, str] = {
     "fast0tag": "63329b4520aae09f",
     "cnn_rnn": "c5b23791272dd7c3",
     "ml_decoder": "c3f8808d5800625e",
-    "network": "2e99d7c6100c40f8",
+    "network": "6e88233f2beb1bc2",
     "transfer": "7b2b591596609bd68902bda2db1a047d",
 }
 _AROUND_THE_HEAD: dict[str, list[type]] = {

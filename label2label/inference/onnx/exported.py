@@ -7,6 +7,7 @@ __all__ = ['check_pixels', 'distance', 'export_thresholds', 'metadata', 'read_me
 
 # %% ../../../nbs/lib/inference/onnx/exported.ipynb #96fb3377
 import json
+import mmap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +17,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
 from ...data.images import Framing
 from ...errors import UserError
@@ -53,12 +53,14 @@ def distance(scores: np.ndarray, known: ArrayLike, kind: str) -> float:
     """How far `scores` are from the `known` ones: for probabilities in logits, and for other scores
     in their spread. A guess on the edge may flip one image's, so this is the median over images.
     """
-    a, b = np.array([scores, known], float)
-    a, b = (
-        logit(x.clip(1e-4, 1 - 1e-4)) if kind == "probability" else x / max(1, b.std())
-        for x in (a, b)
-    )
-    return float(np.nan_to_num(np.median(np.abs(a - b).mean(1)), nan=np.inf))
+    both = np.array([scores, known], float)
+    if kind == "probability":
+        clipped = both.clip(1e-4, 1 - 1e-4)
+        ours, theirs = np.log(clipped / (1 - clipped))
+    else:
+        ours, theirs = both / max(1, both[1].std())
+    by_image = np.abs(ours - theirs).mean(1)
+    return float(np.nan_to_num(np.median(by_image), nan=np.inf))
 
 
 def export_thresholds(model: Model, threshold: Threshold | None) -> dict[str, Any]:
@@ -95,7 +97,7 @@ def _plain_errors(path: Path) -> Iterator[None]:
 _METADATA_FIELD = 14  # `metadata_props` of ONNX's `ModelProto`, whose entries are a key and a text
 
 
-def _fields(message: bytes, number: int | None = None) -> list[bytes]:
+def _fields(message: bytes | memoryview, number: int | None = None) -> list[bytes]:
     """The fields of a protobuf `message`. Importing `onnx` for this would take a second."""
     parsed = need("google.protobuf.empty_pb2").Empty.FromString(message)
     fields = need("google.protobuf.unknown_fields").UnknownFieldSet(parsed)
@@ -104,8 +106,9 @@ def _fields(message: bytes, number: int | None = None) -> list[bytes]:
 
 def read_metadata(path: Path) -> dict[str, Any]:
     """Read an exported file's metadata."""
-    with _plain_errors(path):
-        entries = [_fields(each) for each in _fields(path.read_bytes(), _METADATA_FIELD)]
+    with _plain_errors(path), path.open("rb") as file:
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        entries = [_fields(each) for each in _fields(content, _METADATA_FIELD)]
         notes = {key.decode(): json.loads(text) for key, text in entries if key.decode() in _KEYS}
         upgraded = upgraded_export(notes)
         return {key: upgraded[key] for key in _KEYS}
