@@ -56,8 +56,10 @@ def revision_of(name: str) -> str:
     """What identifies this version of a model: its commit, or its folder's times of change."""
     if Path(name).is_dir():
         return fingerprint([change_stamp(file) for file in sorted(Path(name).iterdir())])
+    if name in REVISIONS:
+        return REVISIONS[name]
     with from_hub(name):
-        return REVISIONS.get(name) or model_folder(name).name
+        return model_folder(name).name
 
 # %% ../nbs/lib/hub.ipynb #8b2d0bfb
 # While transformers builds a model it patches parts of torch, and its lazy imports race each other.

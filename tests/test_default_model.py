@@ -3,13 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from support import command
 
 import label2label
+from label2label.data.images import Framing
 from label2label.data.registry import load_dataset
 from label2label.data.splits import first_drawn
 from label2label.evaluation.metrics import metrics
 from label2label.int8 import use_floating_point
+from label2label.models.rounded_siglip import round_siglip
+from label2label.models.transformers_backbone import HubBackbone
+from label2label.runs.profiles import IMAGE_TEXT
+from label2label.training.feature_cache import pixel_batches
 
 
 def sample(name, count):
@@ -58,6 +64,34 @@ def test_review_continue_compare_and_export(real_data, tmp_path):
         assert n_changed <= 0.1 * (scores > 0.5).to_numpy().sum()
         assert (found - scores).abs().mean(axis=None) < 0.006
         assert abs((found - scores).mean(axis=None)) < 0.002  # in no one direction
+
+
+@torch.no_grad()
+def test_rounding_moves_an_embedding_far_less_than_photos_differ(real_data):
+    (photos,) = pixel_batches(load_dataset("voc2007").paths(slice(12)), Framing(144, 208))
+    exact = HubBackbone(IMAGE_TEXT.removeprefix("hf:"), download=True).eval()
+    theirs, ours = (each.embed(each(photos / 127.5 - 1)) for each in (exact, round_siglip(exact)))
+    moved = (ours - theirs).norm(dim=1) / (theirs - theirs.mean(0)).norm(dim=1)
+    assert 0 < moved.median() < 0.14
+
+
+@pytest.mark.slow
+def test_a_run_keeps_its_accuracy_on_another_kind_of_processor(real_data, tmp_path, monkeypatch):
+    """It trains without the integer kernel, as on a GPU or an ARM processor."""
+    sheet = sample("voc2007", 600)
+    sheet[:400].to_csv(tmp_path / "labels.csv", index_label="image")
+    others = sheet[400:]
+    with monkeypatch.context() as without_kernel:
+        without_kernel.setattr("label2label.int8.has_int8_kernel", lambda: False)
+        model = label2label.load(label2label.train(tmp_path / "labels.csv"))
+        there = model.predict(others.index)[list(sheet)].to_numpy()
+    here = model.predict(others.index)[list(sheet)].to_numpy()
+    truth = others.fillna(-1).to_numpy(int)
+    before, after = (metrics(scores, truth, "probability")["mAP"] for scores in (there, here))
+    moved = np.abs(here - there)
+    print(f"\nVOC 2007 mAP in floating point: {before:.2f}, and in int8: {after:.2f}")
+    print(f"Probabilities move by {moved.mean():.4f} on average, and at most {moved.max():.2f}")
+    assert moved.max() > 0 and after > before - 0.5
 
 
 @pytest.mark.parametrize(

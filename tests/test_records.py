@@ -149,3 +149,10 @@ def test_compare_gives_the_runs_own_figures_and_a_reports_interval():
     np.testing.assert_allclose([ours["low"], ours["high"]], [gap.low, gap.high], atol=0.01)
     each = [label["AP"]["gap"] for label in found["per_label"].values()]
     assert len(each) == 12 and np.mean(each) == pytest.approx(ours["gap"], abs=0.01)
+
+
+def test_records_from_other_code_are_mentioned_once(monkeypatch, capfd, tmp_path):
+    monkeypatch.setattr(FC, "forward", lambda self, features: {})
+    study = Study("lfwa", "best", from_records=True, out=tmp_path)
+    assert len(study.records(Row("fc"))) == 3
+    assert capfd.readouterr().err.count("from before its code changed") == 1

@@ -96,7 +96,7 @@ def test_a_reader_adds_a_row_and_a_claim(tmp_path, no_data):
     nbformat.write(notebook, tmp_path / "mine.ipynb")
     label2label.report(str(tmp_path / "mine.ipynb"), from_records=True, out=tmp_path)
     html = (tmp_path / "lfwa/best/06_ablations.html").read_text()
-    assert "&#39;Mine&#39; has no record. To train it" in html and "<pre>42" in html
+    assert html.count("Rows without a record: &#39;Mine&#39;.") == 1 and "<pre>42" in html
     assert "More is better: not measured" in html and html.count("mask_ratio=0.3") == 1
 
 

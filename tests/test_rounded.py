@@ -1,11 +1,14 @@
 """The default's backbone in int8: it is what is stored and exported, on any processor."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
 
 import label2label
 from label2label.inference.onnx.runtimes import RUNTIMES, open_session
+from label2label.inference.torch_model import tagger_network
 from label2label.int8 import AFTER_GELU, MIDDLE, Int8Linear, use_floating_point
 
 
@@ -77,6 +80,23 @@ def test_a_processor_without_the_kernel_and_the_export_agree(runs, toy, tmp_path
     for model in elsewhere, *exported:
         gaps = (model.predict(paths).iloc[:, 1:] - expected).abs()
         assert 0 < gaps.mean(axis=None) < 0.2 * expected.std().mean()
+
+
+def test_the_taggers_cached_backbone_only_saves_time(siglip, tmp_path, monkeypatch):
+    monkeypatch.setenv("LABEL2LABEL_RUNS", str(tmp_path))
+    pixels = 255 * torch.rand(2, 3, 32, 48)
+
+    def logits():
+        network = tagger_network(["dog", "cat"], f"hf:{siglip}", (32, 48), int8=True)
+        return network(pixels)["final"]
+
+    first = logits()
+    with monkeypatch.context() as patched:
+        patched.setitem(sys.modules, "transformers", None)
+        assert logits().equal(first)
+    (cached,) = (tmp_path / "cache/backbones").iterdir()
+    cached.write_bytes(cached.read_bytes()[:-100] + bytes(100))
+    assert logits().equal(first)
 
 
 def test_fp32_remains(runs, siglip, sheet, toy):

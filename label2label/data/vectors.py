@@ -157,7 +157,6 @@ def label_vectors(names: tuple[str, ...], source: str) -> np.ndarray:
 # %% ../../nbs/lib/data/vectors.ipynb #3b79c33f
 _CAPTION = "a photo of a {}."
 _BATCH = 16
-_CACHE_REVISION = 2  # raise it when a change of the arithmetic changes the vectors
 # Everyday things, against which `models/tagger` weighs a name. A run keeps its own copy.
 _EVERYDAY = """
     ground land grass tree building wall sky lake water river sea railway road rock mountain cloud
@@ -202,8 +201,10 @@ def _encode(name: str, captions: Sequence[str], int8: bool) -> np.ndarray:
 
 def text_vectors(source: str, phrases: Sequence[str]) -> np.ndarray:
     """The vectors (n, d) of `phrases`, by the model `source`."""
+    from label2label.int8 import ROUNDING_REVISION
+
     name = source.removesuffix("@int8")
-    folder = cache_folder() / "names" / fingerprint([source, revision_of(name), _CACHE_REVISION])
+    folder = cache_folder() / "names" / fingerprint([source, revision_of(name), ROUNDING_REVISION])
     files = {phrase: folder / fingerprint(_CAPTION.format(phrase)) for phrase in phrases}
     cached = {phrase: read_cached(file) for phrase, file in files.items()}
     found = {phrase: entry for phrase, entry in cached.items() if entry}

@@ -83,6 +83,7 @@ class Study:
         self.folder = Path(str(out or home() / "reports"))
         self.store = RecordStore(self.dataset, self.folder)
         self.used: dict[str, Record] = {}  # by key
+        self.edited: set[str] = set()  # the methods whose records are from other code
         self.asked_seeds = seeds
         self.seeds = seeds or (1 if self.trains else self.store.count_seeds(self.profile))
 
@@ -105,6 +106,7 @@ class Study:
             **options,
         )
         other.used = self.used
+        other.edited = self.edited
         return other
 
     @property
@@ -226,8 +228,9 @@ class Study:
                     is_shipped = record is self._shipped(spec)
                     self.store.keep(record, is_shipped)
                     results[row].append(self.used.setdefault(record["key"], record))
-                    if spec.code and is_shipped:
-                        say(f"A record of {spec.method} is from before its code changed.")
+                    if spec.code and is_shipped and spec.method not in self.edited:
+                        self.edited.add(spec.method)
+                        say(f"The records of {spec.method} are from before its code changed.")
         if not self.used:
             raise UserError(
                 f"No published record fits {self.dataset} with the profile {self.profile}. "

@@ -7,6 +7,7 @@ __all__ = ['TorchModel', 'tagger_network', 'untrained']
 
 # %% ../../nbs/lib/inference/torch_model.ipynb #73b7c356
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +18,10 @@ from ..data.batches import stack
 from ..data.images import Framing
 from ..data.vectors import label_vectors
 from ..errors import UserError
-from ..hub import from_hub, model_folder
+from ..files import cache_folder, fingerprint
+from ..hub import from_hub, model_folder, revision_of
 from .model import Model, Scorer
+from ..int8 import ROUNDING_REVISION
 from ..models.backbones import Backbone, BackboneOptions, first_revision_suffices
 from ..models.heads.zero_shot import VectorHead
 from ..models.interface import Head, LabelSpace
@@ -26,6 +29,7 @@ from ..models.network import Network
 from ..models.running import apply, prediction_copy
 from ..models.transfer.tagger import Tagger, pooling_of
 from ..runs.profiles import IMAGE_TEXT
+from ..runs.storage import load_tensors, save_tensors
 from ..training.hardware import choose_dtype, default_device, tune
 from ..training.initialization import name_taggers
 
@@ -102,14 +106,32 @@ class TorchModel(Model):
         return (maps / maps.sum((2, 3), keepdim=True)).cpu().numpy()
 
 # %% ../../nbs/lib/inference/torch_model.ipynb #1544e660
-def _own_side(backbone: str) -> int:
-    """The side of the images that the model `backbone` was trained on."""
+def _own_size(backbone: str) -> tuple[int, int]:
+    """The size of the images that the model `backbone` was trained on."""
     name = backbone.removeprefix("hf:")
     with from_hub(name) as hub:
         config = hub.AutoConfig.from_pretrained(model_folder(name), trust_remote_code=False)
     if config.model_type != "siglip":
         raise UserError(f"Labels by name need a SigLIP model, and {backbone} is none.")
-    return config.vision_config.image_size
+    side = config.vision_config.image_size
+    return side, side
+
+
+def _rounded_backbone(options: BackboneOptions, size: tuple[int, int] | None) -> Backbone:
+    revision = revision_of(options.backbone.removeprefix("hf:"))
+    name = fingerprint([options.model_dump(), revision, ROUNDING_REVISION])
+    path = cache_folder() / "backbones" / f"{name}.safetensors"
+    try:
+        weights, config = load_tensors(path)
+    except UserError:  # it is missing or damaged
+        backbone = Backbone(options, size or _own_size(options.backbone))
+        with suppress(UserError):  # the cache may be read-only
+            save_tensors(path, backbone.state_dict(), backbone.config)
+        return backbone
+    side = config["image_size"]
+    backbone = Backbone(options, size or (side, side), download=False, config=config)
+    backbone.load_state_dict(weights)
+    return backbone
 
 
 def _refuse_names_that_read_alike(names: Sequence[str], vectors: np.ndarray) -> None:
@@ -124,13 +146,17 @@ def _refuse_names_that_read_alike(names: Sequence[str], vectors: np.ndarray) -> 
 
 
 def tagger_network(
-    names: Sequence[str], backbone: str, size: tuple[int, int], int8: bool = False
+    names: Sequence[str], backbone: str, size: tuple[int, int] | None, int8: bool = False
 ) -> Network:
-    """Pixels to a logit for each of `names`, with the SigLIP model `backbone`."""
+    """Pixels to a logit for each of `names`, with the SigLIP model `backbone`. Without a `size`,
+    the images have the one that it was trained on."""
     revision = 1 if first_revision_suffices(backbone) else 2
     settings: Any = {"backbone": backbone, "freeze_backbone": True, "backbone_revision": revision}
     options = BackboneOptions(**settings, int8=int8)
-    body = Backbone(options, size)
+    if int8:
+        body = _rounded_backbone(options, size)
+    else:
+        body = Backbone(options, size or _own_size(backbone))
     pooling = pooling_of(body)
     if not pooling:
         raise UserError(f"Labels by name need a SigLIP model, and {backbone} is none.")
@@ -149,12 +175,13 @@ def untrained(names: Sequence[str], backbone: str | None, precision: str = "auto
     device = default_device()
     source = "hf:" + (backbone or IMAGE_TEXT).removeprefix("hf:")
     tune(device, precision)
-    side = _own_side(source)
     int8 = precision == "auto" and source == IMAGE_TEXT  # the model whose rounding we measured
-    network = tagger_network(space.names, source, (side, side), int8)
+    network = tagger_network(space.names, source, None, int8)
     tagger: Any = network.head
     _refuse_names_that_read_alike(space.names, tagger.vectors.numpy())
-    framing = Framing(side, side, draft=True, value_range="format")
+    body: Any = network.backbone
+    height, width = body.size
+    framing = Framing(height, width, draft=True, value_range="format")
     return TorchModel(
         network,
         space,

@@ -20,7 +20,6 @@ from torch import Tensor
 from ..data.batches import scoring_batches
 from ..data.bit_depth import ValueRange, common_range
 from ..errors import UserError
-from .onnx.export import export
 from .thresholds import Threshold, fit_for_run
 from .torch_model import TorchModel
 from ..int8 import use_floating_point
@@ -103,4 +102,6 @@ class Trained(TorchModel):
     ) -> dict[str, Any]:
         if self.run and not self.run.files.weights.is_file():
             raise UserError(f"{self.run.folder} has moved since it was loaded. Load it again.")
+        from label2label.inference.onnx.export import export
+
         return export(self, self.run, Path(out), int8, overwrite, labels, images, threshold)

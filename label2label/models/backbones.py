@@ -194,12 +194,14 @@ class Backbone(nn.Module):
         self.middle_layers = options.middle_layers
         self.summary: LayerSummary | None = None
         self.appends_last_layer = False
+        blank = torch.zeros(0 if options.int8 else 1, 3, *size)  # to find the features' shape
         try:
             with torch.no_grad():
-                *middle, last = self.eval()._layers(torch.zeros(1, 3, *size))
-                if self.middle_layers:
-                    self.summary = LayerSummary([each.shape[1] for each in middle], last.shape[1:])
-                _, self.channels, rows, columns = self._features(middle, last).shape
+                *middle, last = self.eval()._layers(blank)
+            _, self.channels, rows, columns = last.shape
+            if self.middle_layers:
+                self.summary = LayerSummary([each.shape[1] for each in middle], last.shape[1:])
+                self.channels += self.summary.extra_channels
         except Exception as error:  # a foreign model can fail in any way
             raise UserError(
                 f"The backbone {options.backbone!r} gives no grid of features for an image of "

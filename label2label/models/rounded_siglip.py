@@ -48,6 +48,8 @@ class _Block(nn.Module):
         self.mlp: Any = _mlp(config, products=2 if is_first else 1)
 
     def forward(self, tokens: Tensor) -> Tensor:
+        if tokens.shape[0] == 0:  # an empty batch only asks for the shapes
+            return tokens
         projected = self.qkv(self.layer_norm1(tokens)).unflatten(2, (3, self.heads, -1))
         read = F.scaled_dot_product_attention(*projected.permute(2, 0, 3, 1, 4))
         tokens = tokens + self.out_proj(read.transpose(1, 2).flatten(2))

@@ -92,10 +92,11 @@ def plot_runs(section: Section, metric: str) -> Figure:
 def plot_validation(section: Section) -> Figure:
     """For each row, each seed's validation score, with a dot on the weights that were kept."""
     metric = section.records[0]["spec"]["recipe"]["monitor"]
-    n_rows = math.ceil(len(section.names) / 3)
+    names = [name for name in section.names if section[name]]
+    n_rows = math.ceil(len(names) / 3)
     figure = Figure(figsize=(8.5, 1.9 * n_rows))
     panels = figure.subplots(n_rows, 3, sharex=True, sharey=True, squeeze=False).ravel()
-    for panel, name in zip(panels, section.names, strict=False):
+    for panel, name in zip(panels, names, strict=False):
         for record in section[name]:
             epochs = record["history"]["epochs"]
             steps = [epoch["step"] for epoch in epochs]
@@ -104,7 +105,7 @@ def plot_validation(section: Section) -> Figure:
             panel.plot(steps, scores, color=OURS, linewidth=0.9)
             panel.plot(steps[kept], scores[kept], "o", color="black", markersize=3.5)
         panel.set_title(name, fontsize=9)
-    for panel in panels[len(section.names) :]:
+    for panel in panels[len(names) :]:
         panel.set_axis_off()
     figure.supxlabel("Step", fontsize=10)
     figure.supylabel(f"Validation {metric_name(metric)}, %", fontsize=10)

@@ -20,7 +20,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ..drawing.style import to_png
-from ..errors import UserError
+from ..errors import UserError, some
 from ..experiments.rows import Claim, Row
 from ..experiments.study import Results, Study
 from ..files import fingerprint, is_package_folder, read_json, write_json, write_text
@@ -73,6 +73,13 @@ def _paragraph(text: str, tag: str = "span") -> Markup:
     return fragment("<p><{{ tag }}>{{ text }}</{{ tag }}></p>", text=text, tag=tag)
 
 
+def _say_unrecorded(names: Sequence[str]) -> str:
+    return (
+        f"Rows without a record: {some(dict.fromkeys(names))}. To train them, set train_missing = "
+        'True, which needs the data, or try them with dataset = "toy".'
+    )
+
+
 class Report:
     """Collects what the notebook `name` shows. Make it before the parameters' cell, with the
     notebook's `globals()`. `shown_on` is the data set and the profile that it shows by default."""
@@ -92,6 +99,7 @@ class Report:
         self.changed: dict[str, Any] = {}  # its own parameters that are not at their defaults
         self.data: dict[str, Any] | None = None  # by default, that of the study's records
         self.context: list[str] = []
+        self.unrecorded: list[str] = []  # the names of the rows that have no record
         self.findings: list[str] = []
         self.tables: dict[str, pd.DataFrame] = {}
         self.shown: dict[str, Markup] = {}  # each table and figure, as the page shows it
@@ -146,12 +154,10 @@ class Report:
         study.refuse_unusable_settings(list(rows.values()))
         comparison = published_comparison(dict(rows), published)
         section = Section(study, comparison, study.run(rows.values()), self.judge)
-        for name in section.names:
-            if not section[name]:
-                self.note(
-                    f"The row {name!r} has no record. To train it, set train_missing = True, which "
-                    'needs the data, or try it with dataset = "toy".'
-                )
+        absent = [name for name in section.names if not section[name]]
+        if absent:
+            self.unrecorded += absent
+            _display(_AT_THE_TOP, _paragraph(_say_unrecorded(absent)))
         return section
 
     def judge(self, study: Study, claims: Sequence[Claim], results: Results | None = None) -> None:
@@ -287,6 +293,7 @@ def _summary(report: Report, title: str) -> dict[str, Any]:
     context += [describe_budget(records)] if records else []
     context += [f"Changed parameters: {json.dumps(changed)}."] if changed else []
     context += [] if study.trains else ["Built from the records that ship with the package."]
+    context += [_say_unrecorded(report.unrecorded)] if report.unrecorded else []
     number = report.name.partition("_")[0]
     heading = f"Report {number}. {title}" if number.isdecimal() else title
     return {

@@ -22,13 +22,13 @@ RELEASED_CODE: dict[str, str] = {
     "query2label": "aee9166102120fd4",
     "lesa": "077fd39b26379385331bacc45156a72f",
     "attention_per_label": "befec7de6cd6dae7",
-    "attention_per_cluster": "d11c1133d9b10c1b",
+    "attention_per_cluster": "61ce8ee1377d9986",
     "warp": "a0b9a188f609e3e9",
     "wsabie": "6a32ef8be04c1f5f",
     "fast0tag": "63329b4520aae09f",
     "cnn_rnn": "c5b23791272dd7c3",
     "ml_decoder": "c3f8808d5800625e",
-    "network": "6e88233f2beb1bc2",
+    "network": "aaeeed58ec1f6a03",
     "transfer": "7b2b591596609bd68902bda2db1a047d",
 }
 _AROUND_THE_HEAD: dict[str, list[type]] = {

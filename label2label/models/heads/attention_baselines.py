@@ -9,7 +9,6 @@ __all__ = ['AttentionPerLabel', 'AttentionPerCluster']
 import warnings
 
 import torch
-from scipy.cluster.vq import kmeans2
 from torch import Tensor, nn
 
 from .lesa import SharedAttention, SharedOptions
@@ -50,6 +49,8 @@ class AttentionPerCluster(SharedAttention):
         super().__init__(labels, channels, options)
         count = min(options.attentions, len(self.vectors.unique(dim=0)))
         with warnings.catch_warnings(action="ignore"):  # an empty cluster is only an idle attention
+            from scipy.cluster.vq import kmeans2  # slow to import, and prediction never needs it
+
             centres, _ = kmeans2(self.vectors.cpu().numpy(), count, iter=30, minit="++", seed=0)
         self.register_buffer("centres", torch.from_numpy(centres))
 
