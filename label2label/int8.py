@@ -18,7 +18,7 @@ from torch.nn import functional as F
 _LARGEST_WEIGHT = 127
 _LARGEST_INPUT = 255
 MIDDLE = 128  # the usual zero point
-AFTER_GELU = 16
+AFTER_GELU = 16  # the zero point for inputs that are hardly ever far below zero
 ROUNDING_REVISION = 2  # raise it with any change to the rounding, so that caches are made anew
 
 

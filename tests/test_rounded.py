@@ -10,6 +10,7 @@ import label2label
 from label2label.inference.onnx.runtimes import RUNTIMES, open_session
 from label2label.inference.torch_model import tagger_network
 from label2label.int8 import AFTER_GELU, MIDDLE, Int8Linear, use_floating_point
+from label2label.training import feature_cache
 
 
 def hardest_layer(inputs, zero):
@@ -97,6 +98,14 @@ def test_the_taggers_cached_backbone_only_saves_time(siglip, tmp_path, monkeypat
     (cached,) = (tmp_path / "cache/backbones").iterdir()
     cached.write_bytes(cached.read_bytes()[:-100] + bytes(100))
     assert logits().equal(first)
+
+
+def test_another_way_of_rounding_reuses_no_features(runs, monkeypatch):
+    model = label2label.load(runs[True])
+    arguments = model.network.backbone, model.framing, torch.float32
+    before = feature_cache.feature_folder(*arguments)
+    monkeypatch.setattr(feature_cache, "ROUNDING_REVISION", 0)
+    assert feature_cache.feature_folder(*arguments) != before
 
 
 def test_fp32_remains(runs, siglip, sheet, toy):

@@ -118,6 +118,7 @@ def _own_size(backbone: str) -> tuple[int, int]:
 
 
 def _rounded_backbone(options: BackboneOptions, size: tuple[int, int] | None) -> Backbone:
+    """The backbone in int8, from the cache if it is there."""
     revision = revision_of(options.backbone.removeprefix("hf:"))
     name = fingerprint([options.model_dump(), revision, ROUNDING_REVISION])
     path = cache_folder() / "backbones" / f"{name}.safetensors"

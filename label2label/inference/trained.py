@@ -102,6 +102,6 @@ class Trained(TorchModel):
     ) -> dict[str, Any]:
         if self.run and not self.run.files.weights.is_file():
             raise UserError(f"{self.run.folder} has moved since it was loaded. Load it again.")
-        from label2label.inference.onnx.export import export
+        from label2label.inference.onnx.export import export  # prediction starts sooner without it
 
         return export(self, self.run, Path(out), int8, overwrite, labels, images, threshold)

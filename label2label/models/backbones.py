@@ -194,7 +194,8 @@ class Backbone(nn.Module):
         self.middle_layers = options.middle_layers
         self.summary: LayerSummary | None = None
         self.appends_last_layer = False
-        blank = torch.zeros(0 if options.int8 else 1, 3, *size)  # to find the features' shape
+        # A blank image shows the features' shape. The rounded backbone can tell it from none.
+        blank = torch.zeros(0 if options.int8 else 1, 3, *size)
         try:
             with torch.no_grad():
                 *middle, last = self.eval()._layers(blank)

@@ -73,7 +73,7 @@ def _paragraph(text: str, tag: str = "span") -> Markup:
     return fragment("<p><{{ tag }}>{{ text }}</{{ tag }}></p>", text=text, tag=tag)
 
 
-def _say_unrecorded(names: Sequence[str]) -> str:
+def _about_unrecorded(names: Sequence[str]) -> str:
     return (
         f"Rows without a record: {some(dict.fromkeys(names))}. To train them, set train_missing = "
         'True, which needs the data, or try them with dataset = "toy".'
@@ -157,7 +157,7 @@ class Report:
         absent = [name for name in section.names if not section[name]]
         if absent:
             self.unrecorded += absent
-            _display(_AT_THE_TOP, _paragraph(_say_unrecorded(absent)))
+            _display(_AT_THE_TOP, _paragraph(_about_unrecorded(absent)))
         return section
 
     def judge(self, study: Study, claims: Sequence[Claim], results: Results | None = None) -> None:
@@ -293,7 +293,7 @@ def _summary(report: Report, title: str) -> dict[str, Any]:
     context += [describe_budget(records)] if records else []
     context += [f"Changed parameters: {json.dumps(changed)}."] if changed else []
     context += [] if study.trains else ["Built from the records that ship with the package."]
-    context += [_say_unrecorded(report.unrecorded)] if report.unrecorded else []
+    context += [_about_unrecorded(report.unrecorded)] if report.unrecorded else []
     number = report.name.partition("_")[0]
     heading = f"Report {number}. {title}" if number.isdecimal() else title
     return {

@@ -31,8 +31,10 @@ from label2label.files import (
     read_cached,
     write_cached,
 )
+from ..int8 import ROUNDING_REVISION
 from ..jobs import map_shards, needs_jobs
 from ..models.backbones import Backbone, weights_digest
+from ..models.rounded_siglip import RoundedSiglip
 from ..models.running import feature_batches
 from ..progress import progress, say
 from .hardware import default_device, on_cpu
@@ -60,6 +62,8 @@ def cache_bytes(backbone: Backbone, images: int) -> int:
 def feature_folder(backbone: Backbone, framing: Framing, dtype: torch.dtype) -> Path:
     shape = (*backbone.grid, backbone.channels)
     parts = [framing.identity, weights_digest(backbone), shape, str(dtype)]
+    if isinstance(backbone.body, RoundedSiglip):  # its weights do not say how inputs are rounded
+        parts.append(ROUNDING_REVISION)
     return cache_folder() / "image-features" / fingerprint(parts)
 
 

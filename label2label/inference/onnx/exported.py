@@ -56,7 +56,7 @@ def distance(scores: np.ndarray, known: ArrayLike, kind: str) -> float:
     both = np.array([scores, known], float)
     if kind == "probability":
         clipped = both.clip(1e-4, 1 - 1e-4)
-        ours, theirs = np.log(clipped / (1 - clipped))
+        ours, theirs = np.log(clipped / (1 - clipped))  # SciPy's `logit` would slow the start
     else:
         ours, theirs = both / max(1, both[1].std())
     by_image = np.abs(ours - theirs).mean(1)
@@ -105,7 +105,7 @@ def _fields(message: bytes | memoryview, number: int | None = None) -> list[byte
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    """Read an exported file's metadata."""
+    """Read an exported file's metadata. Mapping the file saves a copy of its weights."""
     with _plain_errors(path), path.open("rb") as file:
         content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         entries = [_fields(each) for each in _fields(content, _METADATA_FIELD)]

@@ -49,7 +49,7 @@ class AttentionPerCluster(SharedAttention):
         super().__init__(labels, channels, options)
         count = min(options.attentions, len(self.vectors.unique(dim=0)))
         with warnings.catch_warnings(action="ignore"):  # an empty cluster is only an idle attention
-            from scipy.cluster.vq import kmeans2  # slow to import, and prediction never needs it
+            from scipy.cluster.vq import kmeans2  # slow to import, and no other head needs it
 
             centres, _ = kmeans2(self.vectors.cpu().numpy(), count, iter=30, minit="++", seed=0)
         self.register_buffer("centres", torch.from_numpy(centres))
