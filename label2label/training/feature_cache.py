@@ -61,7 +61,7 @@ def cache_bytes(backbone: Backbone, images: int) -> int:
 
 def feature_folder(backbone: Backbone, framing: Framing, dtype: torch.dtype) -> Path:
     shape = (*backbone.grid, backbone.channels)
-    parts = [framing.identity, weights_digest(backbone), shape, str(dtype)]
+    parts: list[object] = [framing.identity, weights_digest(backbone), shape, str(dtype)]
     if isinstance(backbone.body, RoundedSiglip):  # its weights do not say how inputs are rounded
         parts.append(ROUNDING_REVISION)
     return cache_folder() / "image-features" / fingerprint(parts)
